@@ -1,0 +1,1 @@
+"""Simulate how selfish drivers learn their routes."""

@@ -1,0 +1,27 @@
+"""Names for array types, and the arithmetic of ragged arrays (flat values with offsets)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer]
+Bools = NDArray[np.bool_]
+
+
+def offsets(sizes: ArrayLike) -> Ints:
+    """Where each run starts, and where the last one ends.
+
+    >>> offsets([2, 0, 3])
+    array([0, 2, 2, 5])
+    """
+    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+
+
+def ranges(starts: Ints | int, sizes: Ints) -> Ints:
+    """The ranges `start, start + 1, …` of the given sizes, end to end.
+
+    >>> ranges(np.array([10, 20]), np.array([2, 3]))
+    array([10, 11, 20, 21, 22])
+    """
+    bounds = offsets(sizes)
+    return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])

@@ -1,0 +1,1 @@
+"""What the kernels stand on: cached compilation, and numbers that hold eight agents at once."""

@@ -1,0 +1,1 @@
+"""The compiled rounds, and the arrays that they work on."""

@@ -1,0 +1,1 @@
+"""Files: networks and demand in, tables and checkpoints out."""

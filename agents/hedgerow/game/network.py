@@ -1,0 +1,97 @@
+"""A road network, the demand on it, and the game that the two make."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats, Ints
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.game.costs import Costs
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A directed multigraph. Nodes and edges are numbered in input order."""
+
+    nodes: tuple[str, ...]
+    tails: Ints  # int32, the node that each edge leaves
+    heads: Ints  # int32, the node that each edge enters
+    costs: Costs  # without tolls
+    tolls: Floats  # each edge's fixed toll
+    closed: Bools  # edges that no path may use
+    through: Bools  # nodes that a path may pass through, as opposed to zones
+    positions: Floats | None = None  # (x, y) for each node, NaN where unknown
+
+    @cached_property
+    def edge_labels(self) -> list[str]:
+        """`s>t`, then `s>t#2`, `s>t#3`… for later edges between the same nodes."""
+        seen: Counter[tuple[int, int]] = Counter()
+        labels = []
+        for ends in zip(self.tails.tolist(), self.heads.tolist(), strict=True):
+            seen[ends] += 1
+            mark = f"#{seen[ends]}" if seen[ends] > 1 else ""
+            labels.append(f"{self.nodes[ends[0]]}>{self.nodes[ends[1]]}{mark}")
+        return labels
+
+    def node(self, name: str) -> int:
+        """The number of the node with this name."""
+        if name not in self._node_numbers:
+            raise HedgerowError(f'the network has no node "{name}". {suggestion(name, self.nodes)}')
+        return self._node_numbers[name]
+
+    def edge(self, label: str) -> int:
+        """The number of the edge with this label."""
+        if label not in self._edge_numbers:
+            raise HedgerowError(f'the network has no edge "{label}". {suggestion(label, self.edge_labels)}')
+        return self._edge_numbers[label]
+
+    def route(self, label: str) -> list[int]:
+        """The edges of the path with this label, such as `s>a#2>t`."""
+        here, *steps = label.split(">")
+        if not steps:
+            raise HedgerowError(f'"{label}" is not a path. Join its nodes with ">", as in "s>a>t".')
+        edges = []
+        for step in steps:
+            edges.append(self.edge(f"{here}>{step}"))
+            here = self.nodes[self.heads[edges[-1]]]
+        return edges
+
+    @cached_property
+    def _node_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.nodes)}
+
+    @cached_property
+    def _edge_numbers(self) -> dict[str, int]:
+        return {label: number for number, label in enumerate(self.edge_labels)}
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """Pairs, each an origin, a destination and a mass. A pair may repeat, and a mass may be 0."""
+
+    origins: Ints  # int32
+    destinations: Ints  # int32
+    masses: Floats
+
+    def __len__(self) -> int:
+        return len(self.masses)
+
+    def __getitem__(self, pairs: Ints | slice) -> "Demand":
+        return Demand(self.origins[pairs], self.destinations[pairs], self.masses[pairs])
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    """Demand on a network. With `marginal_tolls`, its equilibrium is the social optimum."""
+
+    network: Network
+    demand: Demand
+    marginal_tolls: bool = False
+
+    @cached_property
+    def losses(self) -> Costs:
+        """What a driver minimises on each edge: its cost and its tolls."""
+        costs = self.network.costs.marginal() if self.marginal_tolls else self.network.costs
+        return costs.plus(self.network.tolls) if np.any(self.network.tolls) else costs

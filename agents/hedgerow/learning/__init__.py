@@ -1,0 +1,1 @@
+"""How agents learn: rules, rates and random draws. It knows nothing of networks."""
