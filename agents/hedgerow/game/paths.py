@@ -1,0 +1,215 @@
+"""Sets of paths, one set for each pair, in three flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
+from hedgerow.compiled.jit import helper, kernel
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from hedgerow.game.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Pair k has the paths `pair_starts[k]:pair_starts[k + 1]`, and path p the edges that `route(p)` gives.
+
+    >>> paths = Paths.from_routes([[[0], [1, 2]], [[2]]])
+    >>> paths.sums(np.array([5.0, 1.0, 2.0]))
+    array([5., 3., 2.])
+    >>> paths.loads(np.array([0.25, 0.75, 1.0]), edge_count=3)
+    array([0.25, 0.75, 1.75])
+    """
+
+    pair_starts: Ints  # int64, one more than there are pairs
+    edge_starts: Ints  # int64, one more than there are paths
+    edges: Ints  # int32
+
+    @classmethod
+    def from_routes(cls, routes: Sequence[Sequence[Sequence[int]]]) -> "Paths":
+        """From a list, for each pair, of lists of edges."""
+        flat = [route for pair in routes for route in pair]
+        edges = np.array([edge for route in flat for edge in route], np.int32)
+        return cls(offsets([len(pair) for pair in routes]), offsets([len(route) for route in flat]), edges)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Paths"]) -> "Paths":
+        """The pairs of all the parts, end to end."""
+        if len(parts) < 2:
+            return parts[0] if parts else cls.from_routes([])
+        return cls(
+            offsets(np.concatenate([part.sizes for part in parts])),
+            offsets(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.edges for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.edge_starts) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of paths of each pair."""
+        return self.pair_starts[1:] - self.pair_starts[:-1]
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """The pair of each path."""
+        return np.arange(len(self.sizes)).repeat(self.sizes)
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of edges of each path."""
+        return self.edge_starts[1:] - self.edge_starts[:-1]
+
+    def route(self, path: int) -> Ints:
+        """The edges of one path, from its origin on."""
+        return self.edges[self.edge_starts[path] : self.edge_starts[path + 1]]
+
+    def positions(self, pairs: Ints) -> Ints:
+        """The numbers of these pairs' paths, end to end."""
+        return ranges(self.pair_starts[pairs], self.sizes[pairs])
+
+    def take_pairs(self, pairs: Ints) -> "Paths":
+        """The path sets of these pairs, in this order. A pair may repeat."""
+        return self._take(self.positions(pairs), offsets(self.sizes[pairs]))
+
+    def select(self, mask: Bools) -> "Paths":
+        """The same pairs, with only the paths that `mask` marks."""
+        return self._take(mask.nonzero()[0], offsets(mask)[self.pair_starts])
+
+    def union(self, other: "Paths") -> tuple["Paths", Ints, Ints]:
+        """Each pair's paths, then those that only `other` has; and where the paths of each went.
+
+        >>> _, ours, theirs = Paths.from_routes([[[0]], [[2]]]).union(Paths.from_routes([[[1], [0]], []]))
+        >>> ours, theirs
+        (array([0, 2]), array([1, 0]))
+        """
+        pair_starts, ours, theirs = _merge_positions(*self.arrays, *other.arrays)
+        sources = np.empty(pair_starts[-1], np.int64)
+        sources[theirs] = np.arange(len(self), len(self) + len(other))
+        sources[ours] = np.arange(len(self))
+        edge_starts = np.concatenate((self.edge_starts[:-1], other.edge_starts + len(self.edges)))
+        edges = np.concatenate((self.edges, other.edges))
+        return Paths(pair_starts, *_gather(edge_starts, edges, sources)), ours, theirs
+
+    def sums(self, edge_values: Floats) -> Floats:
+        """Each path's total, added from its first edge to its last. Takes one row or many."""
+        rows = as_rows(edge_values)
+        totals = np.empty((len(rows), len(self)))
+        _add_along(self.edge_starts, self.edges, rows, totals)
+        return totals if edge_values.ndim == 2 else totals[0]
+
+    def loads(self, path_flows: Floats, edge_count: int) -> Floats:
+        """Each edge's flow: φₑ = Σ fₚ over the paths through it. Takes one row or many."""
+        rows = as_rows(path_flows)
+        flows = np.zeros((len(rows), edge_count))
+        _spread_along(self.edge_starts, self.edges, rows, flows)
+        return flows if path_flows.ndim == 2 else flows[0]
+
+    def labels(self, network: "Network") -> "pa.LargeStringArray":
+        """Each path's label, such as `s>a#2>t`."""
+        import pyarrow as pa
+
+        openings = network.edge_labels
+        tails = network.tails.tolist()
+        steps = [label[len(network.nodes[tail]) :] for label, tail in zip(openings, tails, strict=True)]
+        pieces = self.edges.copy()
+        pieces[self.edge_starts[:-1][self.lengths > 0]] += len(steps)
+        # Arrow stores strings end to end, so to join them is only to forget some of their offsets.
+        _, bounds, text = pa.array(steps + openings, pa.large_string()).take(pieces).buffers()
+        starts = np.frombuffer(bounds, np.int64, len(pieces) + 1)[self.edge_starts]
+        return pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(starts), text)
+
+    @property
+    def arrays(self) -> tuple[Ints, Ints, Ints]:
+        """The three fields, as kernels take them."""
+        return self.pair_starts, self.edge_starts, self.edges
+
+    def _take(self, paths: Ints, pair_starts: Ints) -> "Paths":
+        return Paths(pair_starts, *_gather(self.edge_starts, self.edges, paths))
+
+
+def as_rows(values: Floats) -> Floats:
+    """One row or many, as the one kind of matrix that our kernels are compiled for."""
+    rows = np.ascontiguousarray(values if values.ndim == 2 else values[None], np.float64)
+    return rows if rows.flags.writeable else rows.copy()
+
+
+@helper
+def same_route(edges: Ints, start: int, stop: int, others: Ints, other_start: int, other_stop: int) -> bool:
+    """Whether `edges[start:stop]` equals `others[other_start:other_stop]`."""
+    if stop - start != other_stop - other_start:
+        return False
+    while start < stop and edges[start] == others[other_start]:
+        start, other_start = start + 1, other_start + 1
+    return start == stop
+
+
+@kernel
+def _add_along(edge_starts: Ints, edges: Ints, values: Floats, totals: Floats) -> None:
+    for row in range(len(values)):
+        for path in range(len(edge_starts) - 1):
+            total = 0.0
+            for at in range(edge_starts[path], edge_starts[path + 1]):
+                total += values[row, np.uint32(edges[np.uint64(at)])]
+            totals[row, path] = total
+
+
+@kernel
+def _spread_along(edge_starts: Ints, edges: Ints, path_flows: Floats, flows: Floats) -> None:
+    for row in range(len(path_flows)):
+        for path in range(len(edge_starts) - 1):
+            flow = path_flows[row, path]
+            for at in range(edge_starts[path], edge_starts[path + 1]):
+                flows[row, np.uint32(edges[np.uint64(at)])] += flow
+
+
+@kernel
+def _gather(edge_starts: Ints, edges: Ints, paths: Ints) -> tuple[Ints, Ints]:
+    """The offsets and edges of the given paths, end to end."""
+    starts = np.empty(len(paths) + 1, np.int64)
+    starts[0] = 0
+    for new, old in enumerate(paths):
+        starts[new + 1] = starts[new] + edge_starts[old + 1] - edge_starts[old]
+    taken = np.empty(starts[-1], np.int32)
+    first = 0
+    for new, old in enumerate(paths):
+        if new + 1 == len(paths) or paths[new + 1] != old + 1:  # neighbours are copied as one run
+            source = edge_starts[paths[first]] - starts[first]
+            for at in range(starts[first], starts[new + 1]):
+                taken[np.uint64(at)] = edges[np.uint64(source + at)]
+            first = new + 1
+    return starts, taken
+
+
+@kernel
+def _merge_positions(
+    pair_starts: Ints, edge_starts: Ints, edges: Ints, other_pairs: Ints, other_starts: Ints, others: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """The pair offsets of a union, and the place in it of every path of each side."""
+    merged = np.empty(len(pair_starts), np.int64)
+    ours, theirs = np.empty(len(edge_starts) - 1, np.int64), np.empty(len(other_starts) - 1, np.int64)
+    count = merged[0] = 0
+    for pair in range(len(pair_starts) - 1):
+        first, last = pair_starts[pair], pair_starts[pair + 1]
+        for path in range(first, last):
+            ours[path] = count
+            count += 1
+        expected = 0  # two long lists mostly agree in order, so each search starts after the last match
+        for other in range(other_pairs[pair], other_pairs[pair + 1]):
+            theirs[other] = count
+            start, stop = other_starts[other], other_starts[other + 1]
+            for tried in range(last - first):
+                path = first + (expected + tried) % (last - first)
+                if same_route(edges, edge_starts[path], edge_starts[path + 1], others, start, stop):
+                    theirs[other], expected = ours[path], path + 1 - first
+                    break
+            count += theirs[other] == count
+        merged[pair + 1] = count
+    return merged, ours, theirs
