@@ -1,0 +1,139 @@
+"""Cost formulas in x, read into stack programs. They are parsed, and never run as Python.
+
+A formula is split into its numbers and its *shape*, the text between them. A city's thousands of
+formulas have only a few shapes, and each shape is parsed once.
+"""
+
+import ast
+import functools
+import itertools
+import re
+from enum import IntEnum
+
+from hedgerow.errors import HedgerowError
+
+MOST_CHARACTERS = 4000
+MOST_SYMBOLS = 500
+MOST_NESTING = 32
+
+
+class Op(IntEnum):
+    """The steps of a stack program: those that push, those on one value, and those on two."""
+
+    NUMBER = 0
+    X = 1
+    NEGATE = 2
+    EXP = 3
+    LOG = 4
+    SQRT = 5
+    MARGINAL = 6
+    ADD = 7
+    SUBTRACT = 8
+    MULTIPLY = 9
+    DIVIDE = 10
+    POWER = 11
+    MIN = 12
+    MAX = 13
+
+
+Steps = tuple[Op, ...]
+
+_NUMBER = re.compile(r"(?<![\w.])((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)", re.ASCII)
+_SYMBOL = re.compile(r"[A-Za-z_][A-Za-z_0-9]*|\*\*|\S")
+_FUNCTIONS = {"exp": Op.EXP, "log": Op.LOG, "sqrt": Op.SQRT, "min": Op.MIN, "max": Op.MAX}
+_OPERATORS = {
+    ast.Add: Op.ADD,
+    ast.Sub: Op.SUBTRACT,
+    ast.Mult: Op.MULTIPLY,
+    ast.Div: Op.DIVIDE,
+    ast.Pow: Op.POWER,
+}
+_KNOWN = {"x", "**", *"+-*/^(),", *_FUNCTIONS}
+_GRAMMAR = "Use numbers, x, + - * / ^, parentheses, exp, log, sqrt, min and max, as in 1 + 2*x^4."
+_TOO_DEEP = f"it nests more than {MOST_NESTING} deep. Write it more simply."
+
+
+def parse(text: str) -> tuple[Steps, list[float]]:
+    """A formula's steps in postfix order, and the numbers that its NUMBER steps push.
+
+    >>> steps, numbers = parse("1 + x^2")
+    >>> [step.name for step in steps], numbers
+    (['NUMBER', 'X', 'NUMBER', 'POWER', 'ADD'], [1.0, 2.0])
+    """
+    if len(text) > MOST_CHARACTERS:
+        raise HedgerowError(f"it is longer than {MOST_CHARACTERS} characters. Write it more simply.")
+    parts = _NUMBER.split(text)
+    return _parse_shape(tuple(parts[::2])), list(map(float, parts[1::2]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _parse_shape(shape: tuple[str, ...]) -> Steps:
+    symbols = [symbol for part in shape for symbol in ("0", *_symbols(part))][1:]
+    _check_symbols(symbols)
+    try:
+        tree = ast.parse(" ".join(symbols).replace("^", "**"), mode="eval")
+    except SyntaxError:
+        raise HedgerowError(f"an operator lacks a value beside it. {_GRAMMAR}") from None
+    steps = _postfix(tree.body)
+    if max(itertools.accumulate((step <= Op.X) - (step >= Op.ADD) for step in steps)) > MOST_NESTING:
+        raise HedgerowError(_TOO_DEEP)
+    return steps
+
+
+def _symbols(text: str) -> list[str]:
+    symbols = _SYMBOL.findall(text)
+    for symbol in symbols:
+        if symbol not in _KNOWN:
+            raise HedgerowError(f'"{symbol[:20]}" is not known. {_GRAMMAR}')
+    return symbols
+
+
+def _check_symbols(symbols: list[str]) -> None:
+    if not symbols:
+        raise HedgerowError(f"it is empty. {_GRAMMAR}")
+    if len(symbols) > MOST_SYMBOLS:
+        raise HedgerowError(f"it has more than {MOST_SYMBOLS} symbols. Write it more simply.")
+    for left, right in itertools.pairwise([*symbols, ""]):
+        if left in ("0", "x", ")") and right in ("0", "x", "(", *_FUNCTIONS):
+            raise HedgerowError("an operator is missing. For 2x, write 2*x.")
+        if left in _FUNCTIONS and right != "(":
+            raise HedgerowError(f"{left} needs parentheses, as in {left}(…).")
+    depths = list(itertools.accumulate((symbol == "(") - (symbol == ")") for symbol in symbols))
+    if min(depths) < 0 or depths[-1]:
+        raise HedgerowError("its parentheses do not match.")
+    if max(depths) > MOST_NESTING:
+        raise HedgerowError(_TOO_DEEP)
+
+
+def _postfix(root: ast.expr) -> Steps:
+    steps = []
+    waiting: list[ast.expr | Op] = [root]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Op):
+            steps.append(item)
+        else:
+            waiting.extend(reversed(_expand(item)))
+    return tuple(steps)
+
+
+def _expand(node: ast.expr) -> list[ast.expr | Op]:
+    """A node's operands and its own steps, in the order in which they run."""
+    match node:
+        case ast.Constant():
+            return [Op.NUMBER]
+        case ast.Name():
+            return [Op.X]
+        case ast.UnaryOp(sign, operand):
+            return [operand, Op.NEGATE] if isinstance(sign, ast.USub) else [operand]
+        case ast.BinOp(left, operator, right):
+            return [left, right, _OPERATORS[type(operator)]]
+        case ast.Call(ast.Name("exp" | "log" | "sqrt" as name), [argument], []):
+            return [argument, _FUNCTIONS[name]]
+        case ast.Call(ast.Name("min" | "max" as name), [first, *others], []) if others:
+            return [first, *(item for other in others for item in (other, _FUNCTIONS[name]))]
+        case ast.Call():
+            raise HedgerowError("exp, log and sqrt take one value; min and max take two or more.")
+        case ast.Tuple([_, *_]):
+            raise HedgerowError("a comma belongs only in min or max. Write 1.5 and 1500, not 1,5 and 1,500.")
+    raise HedgerowError(f"a value is missing. {_GRAMMAR}")
