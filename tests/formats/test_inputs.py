@@ -244,6 +244,7 @@ def test_csv_with_bpr_columns_and_positions(write):
         ('from,to,cost\na,b,"1,5"\n', "line 2: .*Write 1.5"),
         ("from;to;cost\na;b;1,5\nb;c;1.234\n", 'line 3: "1.234" is unclear'),
         ("from;to;cost\na;b;1.200\n", 'line 2: "1.200" is unclear'),
+        ('from,to,cost,name\na,b,1,"High St\nb,c,1,Low St\n', "line 2: .*closing quote"),
         ("from;to;cost\na;b;max(x,0,5)\n", "line 2: the commas"),
         ("from,to,free_flow_time,capacity,b\na,b,1,1,\n", "line 2: b must"),
         ("from,to,cost\nZürich,b,1\n".encode("cp1252"), "line 2: this is not UTF-8"),

@@ -94,7 +94,7 @@ def _rows(text: str, delimiter: str, header: list[str], header_line: int) -> tup
 def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
     """The line number and the cells of each row that is not empty, after the first `skipped` lines."""
     below = "".join(text.split("\n", skipped)[skipped:])
-    reader = csv.reader(io.StringIO(below), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(below), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skipped + 1
     try:
         for cells in reader:

@@ -80,7 +80,8 @@ class Curve:
 
     @cached_property
     def _totals(self) -> Floats:
-        return np.append(0.0, np.cumsum(self._areas(self.knots[:-1], self.knots[1:])))
+        with np.errstate(over="ignore"):
+            return np.append(0.0, np.cumsum(self._areas(self.knots[:-1], self.knots[1:])))
 
     def _areas(self, starts: Floats, ends: Floats) -> Floats:
         out = np.empty(len(ends))

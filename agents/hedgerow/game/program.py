@@ -41,7 +41,8 @@ def run(program: Floats, x: float) -> tuple[float, float, int]:
         signs = (
             37 * signs + 2 * (jet[0] < 0) + 4 * (jet[1] < 0) + 8 * (jet[2] < 0) + 16 * math.isfinite(jet[0])
         )
-    return stack[0][0], stack[0][1], signs
+    value, slope, _ = stack[0]
+    return value, math.inf if math.isnan(slope) else slope, signs  # ∞ - ∞, as in 2√x - √x at 0
 
 
 @intrinsic
@@ -94,6 +95,7 @@ def _power(u: Jet, v: Jet) -> Jet:
     base, p = u[0], v[0]
     value = base**p
     if v[1] != 0 or v[2] != 0:
+        value = math.nan if base < 0 else value  # real only where the exponent happens to be whole
         return _chain(value, value, value, _product(v, _unary(Op.LOG.value, u, 0.0)))
     if value == 0:
         return _chain(value, p * base ** (p - 1), _times(p * (p - 1), base ** (p - 2)), u)
