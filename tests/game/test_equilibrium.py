@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq, linprog, minimize
 
 from hedgerow.errors import HedgerowError
 from hedgerow.formats.inputs import read_network, read_trips
@@ -92,6 +92,36 @@ def test_more_demand_than_the_edges_can_carry_is_refused(mass):
         solve(parallel("1/(2 - x)", "1/(3 - x)", mass=mass))
 
 
+def test_queues_are_refused_exactly_when_no_flow_fits():
+    verdicts = []
+    for seed in range(20):
+        game = random_game(seed, costs=["1/(1 + {a} - x)", "{b}/(2 + {a} - x)"])
+        paths = Paths.from_routes([every_route(game.network, *pair) for pair in ends(game.demand)])
+        membership = np.equal.outer(np.arange(len(game.demand)), paths.pairs)
+        incidence = paths.sums(np.eye(24))
+        fit = linprog(np.zeros(len(paths)), incidence, game.losses.limits, membership, game.demand.masses)
+        verdicts.append(fit.success)
+        if fit.success:
+            assert_consistent(game, solve(game))
+        else:
+            with pytest.raises(HedgerowError, match="does not fit"):
+                solve(game)
+    assert set(verdicts) == {False, True}
+
+
+def test_a_cost_that_overflows_is_refused():
+    with pytest.raises(HedgerowError, match="edge s>t overflows at a flow of 1e"):
+        solve(parallel("x^4", mass=1e100))
+
+
+def test_pairs_that_undo_each_others_shifts_still_converge():
+    """Both pairs cross a or b, which are so steep that neither can move unless the other moves back."""
+    gentle = [(origin, hub, f"{1 + (origin + hub in ('pa', 'qb'))} * x") for origin in "pq" for hub in "ab"]
+    network = network_of(*gentle, ("a", "t", "1e9 * x"), ("b", "t", "1e9 * x"))
+    found = solve(game_of(network, ("p", "t", 3), ("q", "t", 3)), gap=1e-15)
+    np.testing.assert_allclose(found.flows, [1, 2, 2, 1, 3, 3], rtol=1e-4)
+
+
 def test_paths_keep_out_of_zones():
     network = network_of((1, 2, 1), (2, 3, 1), (1, 4, 5), (4, 3, 5), zones="123")
     assert solve(game_of(network, (1, 3, 7), (1, 2, 1))).flows.tolist() == [1, 0, 7, 7]
@@ -121,13 +151,8 @@ def test_random_games_reach_equilibrium_on_real_paths(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_the_potential_within_path_sets_is_a_general_optimisers_minimum(seed):
     game = random_game(seed)
-    routes = [
-        every_route(game.network, *pair)[k % 2 :][:3] or None for k, pair in enumerate(ends(game.demand))
-    ]
-    routes = [
-        r or every_route(game.network, *pair) for r, pair in zip(routes, ends(game.demand), strict=True)
-    ]
-    paths = Paths.from_routes(routes)
+    routes = [every_route(game.network, *pair) for pair in ends(game.demand)]
+    paths = Paths.from_routes([every[::-1][: 2 + pair % 2] for pair, every in enumerate(routes)])
     masses = game.demand.masses[paths.pairs]
     best = minimize(
         lambda shares: game.losses.integral(paths.loads(shares * masses, 24)).sum(),

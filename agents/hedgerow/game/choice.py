@@ -1,10 +1,11 @@
 """The paths that a pair's drivers choose among: "auto", "all", the k shortest, or a list."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
 
-from hedgerow.arrays import Ints
+from hedgerow.arrays import Floats, Ints
 from hedgerow.errors import HedgerowError
 from hedgerow.game.detours import detours
 from hedgerow.game.enumeration import simple_paths
@@ -13,11 +14,12 @@ from hedgerow.game.network import Demand, Game, Network
 from hedgerow.game.paths import Paths
 from hedgerow.game.ranking import shortest_few
 from hedgerow.game.shortest import graph_of
-from hedgerow.game.trees import Trees, grow
+from hedgerow.game.trees import ENDLESS, Trees, grow
 
 SMALL_NETWORK = 60  # edges, up to which "auto" lists every path…
 FEW_PATHS = 64  # …of a pair that has no more than this
 MAX_PATHS = 1_000_000  # listed by "all" or ranked by a number, over all pairs
+MAX_RANKED = 10_000  # for one pair
 MAX_LISTING_STEPS = 100_000_000
 MAX_RANKING_STEPS = 500_000_000
 UNLIMITED = 2**62
@@ -65,14 +67,17 @@ def _automatic(game: Game, equilibrium: Equilibrium, pairs: Ints) -> Paths:
     """Every path where there are few; else those of the equilibrium, then the cheapest detours."""
     network, demand = game.network, game.demand[pairs]
     if len(network.tails) > SMALL_NETWORK:
-        used = equilibrium.paths.take_pairs(pairs)
-        return used.union(detours(network, demand, equilibrium.losses, used))[0]
+        return _near_equilibrium(game, equilibrium, pairs)
     listed = _list(network, demand, FEW_PATHS, UNLIMITED, UNLIMITED)
     if listed.sizes.all():
         return listed
+    near = _near_equilibrium(game, equilibrium, pairs)
+    return listed.union(near.select(listed.sizes[near.pairs] == 0))[0]
+
+
+def _near_equilibrium(game: Game, equilibrium: Equilibrium, pairs: Ints) -> Paths:
     used = equilibrium.paths.take_pairs(pairs)
-    chosen = used.union(detours(network, demand, equilibrium.losses, used))[0]
-    return listed.union(chosen.select(listed.sizes[chosen.pairs] == 0))[0]
+    return used.union(detours(game.network, game.demand[pairs], equilibrium.losses, used))[0]
 
 
 def _every_path(network: Network, demand: Demand) -> Paths:
@@ -93,24 +98,25 @@ def _list(network: Network, demand: Demand, *limits: int) -> Paths:
 def _shortest(game: Game, demand: Demand, count: int) -> Paths:
     """The `count` shortest simple paths of each pair at zero flow, or as many as it has."""
     advice = 'Set paths to a smaller number, or to "auto".'
-    if count * len(demand) > MAX_PATHS:
-        raise HedgerowError(f"{count:,} paths for {len(demand):,} pairs is more than {MAX_PATHS:,}. {advice}")
-    network = game.network
-    costs = game.losses(np.zeros(len(network.tails)))
-    graph, backward, trees = graph_of(network), graph_of(network, True), Trees.empty(len(network.nodes))
-    order, parts, budget = demand.destinations.argsort(kind="stable"), [], MAX_RANKING_STEPS
-    root = -1
-    for origin, destination in zip(
-        demand.origins[order].tolist(), demand.destinations[order].tolist(), strict=True
-    ):
-        if destination != root:
-            root = destination
-            grow(backward, costs, np.array([root]), trees)
-            remaining = trees.distances[:, 0].copy()
-        edge_starts, edges, steps = shortest_few(
-            graph, costs, remaining, origin, destination, int(count), budget
+    if count > (most := min(MAX_RANKED, MAX_PATHS // max(len(demand), 1))):
+        raise HedgerowError(
+            f"{count:,} paths for each pair is too many: the limits are {MAX_RANKED:,} for a pair and "
+            f"{MAX_PATHS:,} in all, so {most:,} here. {advice}"
         )
-        if (budget := budget - steps) < 0:
-            raise HedgerowError(f"ranking {count:,} paths takes over {MAX_RANKING_STEPS:,} steps. {advice}")
-        parts.append(Paths(np.array([0, len(edge_starts) - 1]), edge_starts, edges))
-    return Paths.concatenate(parts).take_pairs(order.argsort())
+    graph, costs = graph_of(game.network), game.losses(np.zeros(len(game.network.tails)))
+    parts, budget = {}, MAX_RANKING_STEPS
+    for destination, pairs, remaining in _by_destination(game.network, demand, costs):
+        for pair, origin in zip(pairs.tolist(), demand.origins[pairs].tolist(), strict=True):
+            starts, edges, steps = shortest_few(graph, costs, remaining, origin, destination, count, budget)
+            if (budget := budget - steps) < 0:
+                raise HedgerowError(f"ranking the paths takes over {MAX_RANKING_STEPS:,} steps. {advice}")
+            parts[pair] = Paths(np.array([0, len(starts) - 1]), starts, edges)
+    return Paths.concatenate([parts[pair] for pair in range(len(demand))])
+
+
+def _by_destination(network: Network, demand: Demand, costs: Floats) -> Iterator[tuple[int, Ints, Floats]]:
+    """Each destination, with its pairs and every node's distance to it."""
+    backward, trees = graph_of(network, backward=True), Trees.empty(len(network.nodes))
+    for destination in np.unique(demand.destinations).tolist():
+        grow(backward, costs, np.array([destination]), ENDLESS, trees)
+        yield destination, (demand.destinations == destination).nonzero()[0], trees.distances[:, 0].copy()

@@ -98,7 +98,7 @@ class Paths:
         edges = np.concatenate((self.edges, other.edges))
         return Paths(pair_starts, *_gather(edge_starts, edges, sources)), ours, theirs
 
-    def sums(self, edge_values: Floats) -> Floats:
+    def sums(self, edge_values: Floats | Bools) -> Floats:
         """Each path's total, added from its first edge to its last. Takes one row or many."""
         rows = as_rows(edge_values)
         totals = np.empty((len(rows), len(self)))
@@ -111,6 +111,10 @@ class Paths:
         flows = np.zeros((len(rows), edge_count))
         _spread_along(self.edge_starts, self.edges, rows, flows)
         return flows if path_flows.ndim == 2 else flows[0]
+
+    def pair_totals(self, path_values: Floats) -> Floats:
+        """Each pair's sum over its paths."""
+        return np.asarray(np.bincount(self.pairs, path_values, len(self.sizes)), np.float64)
 
     def labels(self, network: "Network") -> "pa.LargeStringArray":
         """Each path's label, such as `s>a#2>t`."""
@@ -135,7 +139,7 @@ class Paths:
         return Paths(pair_starts, *_gather(self.edge_starts, self.edges, paths))
 
 
-def as_rows(values: Floats) -> Floats:
+def as_rows(values: Floats | Bools) -> Floats:
     """One row or many, as the one kind of matrix that our kernels are compiled for."""
     rows = np.ascontiguousarray(values if values.ndim == 2 else values[None], np.float64)
     return rows if rows.flags.writeable else rows.copy()

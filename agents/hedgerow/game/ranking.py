@@ -25,10 +25,8 @@ def shortest_few(
     edge_starts, edges = np.zeros(count + 1, np.int64), np.empty(nodes, np.int32)
     # Each path taken was the best of the branch that left path `parents[p]` after `depths[p]` edges.
     parents, depths = np.zeros((2, count), np.int64)
-    closed, banned = (
-        np.zeros(nodes, np.int64),
-        np.zeros(len(costs), np.int64),
-    )  # marked with the search's number
+    # A node or an edge is out of bounds while it is marked with the number of the present search.
+    closed, banned = np.zeros(nodes, np.int64), np.zeros(len(costs), np.int64)
     arrivals = np.empty(nodes, np.int32)
     # A branch waits under a lower bound, and is searched only if it comes to the front.
     branches = [(0.0, -1, 0, False)]
@@ -86,7 +84,8 @@ def _spur(
     arrivals: Ints,
 ) -> tuple[float, int]:
     """A* past no closed node or banned edge: the cost and the steps taken. Leaves the path in `arrivals`."""
-    frontier = [(0.0, 0.0, -1)]  # the estimate, minus the cost so far (so ties go deep), and the last edge
+    # The estimate, the cost so far negated (so that ties go deep), and the last edge.
+    frontier: list[tuple] = [(0.0, 0.0, -1)]
     steps = 0
     while frontier:
         _, credit, last = heapq.heappop(frontier)

@@ -5,17 +5,17 @@ of the difference in their losses, which falls as flow moves: by Newton's method
 so that kinks, flat costs and infinite slopes need no special case.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hedgerow.arrays import Floats, Ints
-from hedgerow.compiled.jit import helper, kernel
-from hedgerow.game.costs import cost_and_slope
+from hedgerow.compiled.jit import inline, kernel
+from hedgerow.game.costs import CostTable, cost_and_slope
 
 ROUNDING = 1e-15  # a relative difference between two losses that means nothing
-SWEEPS = 200  # at most, between two searches for new paths
-WORK = 50_000_000  # edges of paths visited before control returns to Python
+SLOW = 0.85  # a sweep that leaves more of the excess than this is the last…
+CHEAP = 100_000  # …unless all the sweeps so far have visited fewer edges of paths than this
 
 
 class Loading(NamedTuple):
@@ -27,14 +27,14 @@ class Loading(NamedTuple):
     knees: Floats
 
 
-@helper
-def _price(table: Any, edge: int, flow: float, knee: float) -> tuple[float, float]:
+@inline
+def _price(table: CostTable, edge: int, flow: float, knee: float) -> tuple[float, float]:
     loss, slope = cost_and_slope(table, edge, min(max(flow, 0.0), knee))
     return (loss + slope * (flow - knee) if flow > knee else loss), slope
 
 
 @kernel
-def reprice(table: Any, loading: Loading) -> None:
+def reprice(table: CostTable, loading: Loading) -> None:
     """Overwrite the losses and slopes with those at the flows."""
     flows, losses, slopes, knees = loading
     for edge in range(len(flows)):
@@ -47,21 +47,22 @@ def equalise(
     edge_starts: Ints,
     edges: Ints,
     path_flows: Floats,
-    table: Any,
+    table: CostTable,
     loading: Loading,
     goal: float,
-) -> float:
-    """Sweep until Σₚ fₚ(ℓₚ − its pair's least ℓ) is at most `goal`, and return about how far V fell.
+) -> tuple[float, float]:
+    """Sweep until the excess Σₚ fₚ(ℓₚ − its pair's least ℓ) is at most `goal`, or falls slowly.
 
-    Overwrites `path_flows` and `loading`.
+    Overwrites `path_flows` and `loading`. Returns about how far V fell, and the last sweep's excess.
     """
     losses = loading.losses
     marks = np.zeros(len(losses), np.int64)
     changed, signs = np.empty(len(losses), np.int32), np.empty(len(losses))
     totals = np.empty(len(path_flows))
     fall, negligible = 0.0, goal / (4 * len(path_flows))
-    for _ in range(min(SWEEPS, 1 + WORK // len(edges))):
-        excess = 0.0
+    excess, work = np.inf, 0
+    while True:
+        before, excess, work = excess, 0.0, work + len(edges)
         for pair in range(len(pair_starts) - 1):
             best = pair_starts[pair]
             for path in range(pair_starts[pair], pair_starts[pair + 1]):
@@ -80,12 +81,11 @@ def equalise(
                     path_flows[path] -= moved
                     path_flows[best] += moved
                     fall += gain
-        if excess <= goal:
-            break
-    return fall
+        if excess <= goal or (work > CHEAP and not excess < SLOW * before):
+            return fall, excess
 
 
-@helper
+@inline
 def _differences(
     edge_starts: Ints, edges: Ints, source: int, target: int, marks: Ints, changed: Ints, signs: Floats
 ) -> int:
@@ -103,9 +103,9 @@ def _differences(
     return count
 
 
-@helper
+@inline
 def _shift(
-    table: Any, loading: Loading, changed: Ints, signs: Floats, count: int, most: float
+    table: CostTable, loading: Loading, changed: Ints, signs: Floats, count: int, most: float
 ) -> tuple[float, float]:
     """Move up to `most`, until three quarters of the saving is gone. Returns the amount and the fall in V."""
     flows, losses, slopes, knees = loading

@@ -11,7 +11,7 @@ from hedgerow.compiled.jit import kernel
 from hedgerow.errors import HedgerowError
 from hedgerow.game.network import Demand, Game, Network
 from hedgerow.game.paths import Paths, as_rows
-from hedgerow.game.trees import WIDTH, Graph, Trees, grow
+from hedgerow.game.trees import ENDLESS, WIDTH, Graph, Trees, grow
 
 
 def graph_of(network: Network, backward: bool = False) -> Graph:
@@ -38,12 +38,17 @@ class Search:
         self.leaves = leaves[self.order]
         self.columns = (np.arange(len(self.roots)) % WIDTH).repeat(counts[self.roots])
 
-    def blocks(self, costs: Floats) -> Iterator[tuple[Trees, Ints, Ints, Ints]]:
-        """The trees of WIDTH roots at a time, with their pairs, and those pairs' leaves and columns."""
-        trees = Trees.empty(len(self.graph.through))
+    def blocks(self, costs: Floats, bounds: Floats | None = None) -> Iterator[tuple[Trees, Ints, Ints, Ints]]:
+        """The trees of WIDTH roots at a time, with their pairs, and those pairs' leaves and columns.
+
+        Given a bound for each pair, a tree grows no further than the largest among its pairs.
+        """
+        trees, radii = Trees.empty(len(self.graph.through)), np.full(len(self.roots) + WIDTH, np.inf)
+        if bounds is not None:
+            radii[:-WIDTH] = np.maximum.reduceat(bounds[self.order], self.root_starts[:-1])
         for first in range(0, len(self.roots), WIDTH):
             roots = self.roots[first : first + WIDTH]
-            grow(self.graph, costs, roots, trees)
+            grow(self.graph, costs, roots, radii[first:], trees)
             block = slice(self.root_starts[first], self.root_starts[first + len(roots)])
             yield trees, self.order[block], self.leaves[block], self.columns[block]
 
@@ -54,13 +59,11 @@ class Search:
             least[pairs] = trees.distances[leaves, columns]
         return least
 
-    def cheapest(self, costs: Floats, below: Floats) -> tuple[Floats, Paths]:
-        """The cost of each pair's shortest path, and the path itself where that is less than `below`."""
-        least, found = np.empty(len(self.order)), []
-        for trees, pairs, leaves, columns in self.blocks(costs):
-            found.append(
-                Paths(*_trace(self.graph.tails, trees, pairs, leaves, columns, below, self.backward, least))
-            )
+    def cheapest(self, costs: Floats, known: Floats) -> tuple[Floats, Paths]:
+        """Each pair's least cost, or its `known` one if that is less; and the paths that beat those."""
+        least = known.copy()
+        blocks = self.blocks(costs, known)
+        found = [Paths(*_trace(self.graph.tails, self.backward, least, *block)) for block in blocks]
         return least, self.in_order(found)
 
     def in_order(self, blocks: list[Paths]) -> Paths:
@@ -88,7 +91,7 @@ def relative_gaps(game: Game, flows: Floats) -> Floats:
     search, rows = _searches[game], as_rows(flows)
     pairs = search.root_starts, search.leaves, search.columns, game.demand.masses[search.order]
     trees, gaps = Trees.empty(len(game.network.nodes)), np.empty(len(rows))
-    _gaps(search.graph, search.roots, *pairs, rows, as_rows(game.losses(rows)), trees, gaps)
+    _gaps(search.graph, search.roots, *pairs, rows, game.losses(rows), ENDLESS, trees, gaps)
     return gaps if flows.ndim == 2 else gaps[0]
 
 
@@ -99,9 +102,8 @@ def check_reachable(network: Network, demand: Demand) -> None:
         pair = demand[stranded[:1]]
         origin, destination = network.nodes[pair.origins[0]], network.nodes[pair.destinations[0]]
         others = f" {len(stranded):,} pairs in all have no path." if len(stranded) > 1 else ""
-        raise HedgerowError(
-            f"no path leads from {origin} to {destination}.{_obstacle(network, pair)}{others}"
-        )
+        reason = _obstacle(network, pair)
+        raise HedgerowError(f"no path leads from {origin} to {destination}.{reason}{others}")
 
 
 def _obstacle(network: Network, pair: Demand) -> str:
@@ -111,9 +113,8 @@ def _obstacle(network: Network, pair: Demand) -> str:
         if len(route := _fewest_edges(laxer, pair).edges):
             zones = [node for node in network.heads[route[:-1]] if not network.through[node]]
             if zones:
-                return (
-                    f" Every way passes through a zone, such as {network.nodes[zones[0]]}, and no path may."
-                )
+                zone = network.nodes[zones[0]]
+                return f" Every way passes through a zone, such as {zone}, and no path may."
             closed = network.edge_labels[route[network.closed[route]][0]]
             return f" Every way uses a closed edge, such as {closed}."
     back = _fewest_edges(network, Demand(pair.destinations, pair.origins, pair.masses))
@@ -126,24 +127,16 @@ def _fewest_edges(network: Network, pair: Demand) -> Paths:
 
 @kernel
 def _trace(
-    tails: Ints,
-    trees: Trees,
-    pairs: Ints,
-    leaves: Ints,
-    columns: Ints,
-    below: Floats,
-    backward: bool,
-    least: Floats,
+    tails: Ints, backward: bool, least: Floats, trees: Trees, pairs: Ints, leaves: Ints, columns: Ints
 ) -> tuple[Ints, Ints, Ints]:
-    """Write each pair's distance to `least`, and give the arrays of the Paths that cost less than `below`."""
+    """The arrays of the Paths that cost less than `least`, which is overwritten with their costs."""
     distances, parents = trees.distances, trees.parents
     pair_starts, edge_starts = np.empty(len(pairs) + 1, np.int64), np.empty(len(pairs) + 1, np.int64)
     count = pair_starts[0] = edge_starts[0] = 0
     for at, pair in enumerate(pairs):
         node, column = leaves[at], columns[at]
-        least[pair] = distances[node, column]
-        if least[pair] < below[pair]:
-            length = 0
+        if distances[node, column] < least[pair]:
+            least[pair], length = distances[node, column], 0
             while parents[node, column] >= 0:
                 node, length = tails[parents[node, column]], length + 1
             edge_starts[count + 1] = edge_starts[count] + length
@@ -159,7 +152,7 @@ def _trace(
     return pair_starts, edge_starts[: count + 1], edges
 
 
-@kernel
+@kernel(_nrt=False)
 def _gaps(
     graph: Graph,
     roots: Ints,
@@ -169,6 +162,7 @@ def _gaps(
     masses: Floats,
     flows: Floats,
     losses: Floats,
+    radii: Floats,
     trees: Trees,
     gaps: Floats,
 ) -> None:
@@ -179,7 +173,7 @@ def _gaps(
             paid += flows[row, edge] * losses[row, edge]
         for first in range(0, len(roots), WIDTH):
             last = min(first + WIDTH, len(roots))
-            grow(graph, losses[row], roots[first:last], trees)
+            grow(graph, losses[row], roots[first:last], radii, trees)
             part = 0.0
             for at in range(root_starts[first], root_starts[last]):
                 if masses[at] > 0:

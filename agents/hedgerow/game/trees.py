@@ -13,9 +13,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from hedgerow.arrays import Bools, Floats, Ints, offsets
-from hedgerow.compiled.jit import helper, kernel
+from hedgerow.compiled.jit import inline, kernel
 
 WIDTH = 16
+ENDLESS = np.full(WIDTH, np.inf)  # radii that stop no tree
 
 
 class Graph(NamedTuple):
@@ -38,8 +39,8 @@ class Graph(NamedTuple):
 class Trees(NamedTuple):
     """Room for WIDTH trees: column i of each table belongs to root i."""
 
-    distances: Floats  # (nodes, WIDTH); inf where there is no path
-    parents: Ints  # (nodes, WIDTH), the last edge of the path to a node that is reached; -1 at the root
+    distances: Floats  # (nodes, WIDTH)
+    parents: Ints  # (nodes, WIDTH), the last edge of the path to each node reached; -1 at the root
     queue: Ints
     queued: Bools
 
@@ -56,14 +57,18 @@ def _aligned(rows: int, dtype: type) -> Any:
     return room[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
-@kernel
-def grow(graph: Graph, costs: Floats, roots: Ints, trees: Trees) -> None:
-    """Overwrite `trees` with those of up to WIDTH roots. A path may start or end at a zone, but not cross one."""
+@kernel(_nrt=False)
+def grow(graph: Graph, costs: Floats, roots: Ints, radii: Floats, trees: Trees) -> None:
+    """Overwrite `trees` with those of up to WIDTH roots. A path may start or end at a zone, not cross one.
+
+    A tree stops at its radius, and nodes that are further away are given that distance. `radii` has
+    WIDTH entries however few the roots are.
+    """
     starts, edges, _, heads, through = graph
     distances, parents, queue, queued = trees
     for node in range(len(distances)):
         for tree in range(WIDTH):
-            distances[node, tree] = np.inf
+            distances[node, tree] = radii[tree]
     front = back = 0
     for tree, root in enumerate(roots):
         distances[root, tree], parents[root, tree] = 0.0, -1
@@ -76,27 +81,26 @@ def grow(graph: Graph, costs: Floats, roots: Ints, trees: Trees) -> None:
                     queue[back], queued[head] = head, True
                     back += 1
     while front != back:
-        node = np.uint32(queue[np.uint64(front)])
+        tail = np.uint32(queue[np.uint64(front)])
         front = _after(front, len(queue))
-        queued[node] = False
-        for at in range(starts[node], starts[node + 1]):
+        queued[tail] = False
+        for at in range(starts[tail], starts[tail + 1]):
             edge = np.uint32(edges[np.uint64(at)])
             head = np.uint32(heads[edge])
             # A cost that rounds to below 0 would make a cycle ever cheaper.
-            improved = _relax(distances, parents, node, head, edge, max(costs[edge], 0.0))
+            improved = _relax(distances, parents, tail, head, edge, max(costs[edge], 0.0))
             joins = improved & through[head] & ~queued[head]
             queue[np.uint64(back)] = head
             queued[head] |= joins
             back = _after(back + joins - 1, len(queue))
 
 
-@helper
+@inline
 def _after(position: int, size: int) -> int:
     return position + 1 if position + 1 < size else 0
 
 
-@intrinsic
-def _relax(_: Any, distances: Any, parents: Any, tail: Any, head: Any, edge: Any, cost: Any) -> Any:
+def _emit_relax(_: Any, distances: Any, parents: Any, tail: Any, head: Any, edge: Any, cost: Any) -> Any:
     """In every tree where `distances[tail] + cost < distances[head]`, take the edge. True if any did."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -117,3 +121,6 @@ def _relax(_: Any, distances: Any, parents: Any, tail: Any, head: Any, edge: Any
         return builder.icmp_unsigned("!=", builder.bitcast(better, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
 
     return types.boolean(distances, parents, types.int64, types.int64, types.int32, types.float64), generate
+
+
+_relax: Any = intrinsic(_emit_relax)
