@@ -1,1 +1,41 @@
-"""Simulate how selfish drivers learn their routes."""
+"""Simulate how selfish drivers learn their routes.
+
+Names are imported when first used, so that the command line starts at once.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "HedgerowError": "errors",
+    "Player": "player",
+    "Results": "results",
+    "RoutingModel": "model",
+    "Scenario": "scenario",
+    "Scheduler": "scheduler",
+    "fit_rates": "theory.fitting",
+    "load": "results",
+    "normalise": "learning.simplex",
+    "project": "learning.simplex",
+    "replicator": "theory.replicator",
+    "rule": "learning.rule",
+    "run": "runner",
+    "softmax": "learning.simplex",
+    "solve": "solving",
+    "step_limits": "theory.step_limits",
+    "sweep": "sweeps.driver",
+    "where": "compiled.lanes",
+    "with_bpr_costs": "game.osm",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hedgerow' has no attribute '{name}'")
+    globals()[name] = getattr(importlib.import_module(f"hedgerow.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -44,7 +44,14 @@ def helper(function: Callable | None = None, /, **options: Any) -> Any:
     """A function that only kernels call. It compiles sooner, for want of a Python entry point."""
     if function is None:
         return functools.partial(helper, **options)
-    return numba.njit(function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+    return numba.njit(
+        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )
+
+
+def inline(function: Callable) -> Any:
+    """A helper that allocates nothing and melts into its caller."""
+    return helper(function, _nrt=False, forceinline=True)
 
 
 @functools.cache

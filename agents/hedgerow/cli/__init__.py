@@ -1,0 +1,33 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+
+import typer
+
+from hedgerow.cli import scenarios, simulate
+from hedgerow.errors import HedgerowError
+
+app = typer.Typer(
+    help="Simulate how selfish drivers learn their routes. Start with: hedgerow init s.toml && hedgerow run s.toml",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    scenarios.init,
+    scenarios.check,
+    simulate.run,
+    simulate.solve,
+    scenarios.fetch,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    """Bad input, and a disk that refuses, end in a short message and status 2."""
+    try:
+        app(prog_name="hedgerow")
+    except (HedgerowError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

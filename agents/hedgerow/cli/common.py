@@ -1,0 +1,70 @@
+"""Options and behaviour that commands share."""
+
+import secrets
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from hedgerow.scenario import Scenario
+
+ScenarioFile = Annotated[
+    Path, typer.Argument(metavar="SCENARIO", help="A TOML file, or an earlier run.json.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a key, as in populations.fast.rate.decay=0.3. Repeatable."
+    ),
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where to write. [default: a new folder in results/]")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on from where the results in --out stopped.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the results in --out.")]
+
+
+def read_scenario(file: Path, settings: list[str] | None) -> "Scenario":
+    from hedgerow.scenario import Scenario
+    from hedgerow.scenario.settings import parse_setting
+
+    return Scenario.load(file, dict(map(parse_setting, settings or ())))
+
+
+def output_folder(file: Path, out: Path | None, resume: bool = False) -> Path:
+    """The folder that was asked for, or a name in results/ that no other process will pick."""
+    if resume and not out:
+        raise typer.BadParameter("it needs --out, the folder to go on in.", param_hint="--resume")
+    return out or Path("results", f"{file.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of (done, total) that draws a bar on standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
+    ) as bar:
+        task = bar.add_task(unit, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """Say how to go on, if the work is interrupted or the disk refuses."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit, OSError):
+        if (folder / "run.json").exists():
+            print(f"Stopped. To go on, repeat the command with --out {folder} --resume", file=sys.stderr)
+        raise

@@ -1,0 +1,145 @@
+"""Records: named arrays that kernels receive as a single pointer.
+
+Numba checks and reference-counts every array on every call, which for a model's dozens of arrays
+costs far more than a small round. A record pays once, when it is made.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    intrinsic,
+    lower_getattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Subclass it as a frozen dataclass of C-ordered arrays, numbers, tuples of those, and records."""
+
+    def __post_init__(self) -> None:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        words = np.array([word for value in values.values() for word in _words(value)], np.int64)
+        kind = RecordType(
+            type(self).__name__, tuple((name, numba.typeof(value)) for name, value in values.items())
+        )
+        vars(self).update(_words=words, _address=words.ctypes.data, _numba_type_=kind)
+
+    def __reduce__(self) -> tuple:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def _words(value: Any) -> Iterator[int]:
+    if isinstance(value, np.ndarray):
+        assert value.flags.c_contiguous
+        yield from (value.ctypes.data, *value.shape)
+    elif isinstance(value, tuple):
+        for item in value:
+            yield from _words(item)
+    elif isinstance(value, float):
+        yield int(np.float64(value).view(np.int64))
+    else:
+        yield vars(value)["_address"] if isinstance(value, Record) else value
+
+
+class RecordType(types.Type):
+    def __init__(self, name: str, members: tuple[tuple[str, types.Type], ...]) -> None:
+        self.members = members
+        super().__init__(name)
+
+    @property
+    def key(self) -> tuple:
+        return self.name, self.members
+
+
+@register_model(RecordType)
+class _RecordModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: RecordType) -> None:
+        super().__init__(manager, kind, cgutils.intp_t)
+
+
+@unbox(RecordType)
+def _unbox(kind: RecordType, record: Any, c: Any) -> NativeValue:
+    address = c.pyapi.object_getattr_string(record, "_address")
+    value = c.pyapi.long_as_longlong(address)
+    c.pyapi.decref(address)
+    return NativeValue(value)
+
+
+@infer_getattr
+class _Members(AttributeTemplate):
+    key = RecordType
+
+    def generic_resolve(self, kind: RecordType, name: str) -> types.Type | None:
+        return dict(kind.members).get(name)
+
+
+@lower_getattr_generic(RecordType)
+def _member(context: Any, builder: Any, kind: RecordType, address: Any, name: str) -> Any:
+    position = [member for member, _ in kind.members].index(name)
+    first = sum(_word_count(member) for _, member in kind.members[:position])
+    table, member = builder.inttoptr(address, cgutils.intp_t.as_pointer()), kind.members[position][1]
+    words = [builder.load(cgutils.gep(builder, table, first + n)) for n in range(_word_count(member))]
+    for word in words:
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return _assemble(context, builder, member, iter(words))
+
+
+def _word_count(kind: types.Type) -> int:
+    if isinstance(kind, types.BaseTuple):
+        return sum(map(_word_count, kind))
+    return 1 + kind.ndim if isinstance(kind, types.Array) else 1
+
+
+def _assemble(context: Any, builder: Any, kind: types.Type, words: Iterator) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, [_assemble(context, builder, item, words) for item in kind])
+    if not isinstance(kind, types.Array):
+        return builder.bitcast(next(words), context.get_value_type(kind))
+    array = context.make_array(kind)(context, builder)
+    data, shape = builder.inttoptr(next(words), array.data.type), [next(words) for _ in range(kind.ndim)]
+    strides = [cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for size in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], size))
+    return populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)._getvalue()
+
+
+def entry_point(kernel: Any, *examples: Any) -> int:
+    """The machine address, in this process, of a kernel compiled for arguments like these."""
+    signature = tuple(map(numba.typeof, examples))
+    if signature not in kernel.overloads:
+        kernel.compile(signature)
+    compiled = kernel.overloads[signature]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call(typing: Any, address: Any, arguments: Any) -> Any:
+    """Call the kernel at an `entry_point`, which returns nothing, and say whether it ran without error.
+
+    The caller need not be compiled again for another callee, so it stays cached.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds = tuple(arguments)
+        function = builder.inttoptr(
+            values[0], context.call_conv.get_function_type(types.none, kinds).as_pointer()
+        )
+        status, _ = context.call_conv.call_function(
+            builder, function, types.none, kinds, cgutils.unpack_tuple(builder, values[1])
+        )
+        return status.is_ok
+
+    return types.boolean(types.int64, arguments), emit

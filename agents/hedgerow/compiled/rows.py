@@ -1,0 +1,174 @@
+"""Reading and writing lanes in arrays whose last axis has one entry for each lane."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    make_attribute_wrapper,
+    models,
+    overload,
+    overload_method,
+    register_model,
+    type_callable,
+)
+
+from hedgerow.arrays import Floats
+from hedgerow.compiled.lanes import REALS, WIDTH, multiply_add
+
+INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+
+
+def lane_array(*shape: int) -> Floats:
+    """Zeros of shape (*shape, WIDTH), each row within one cache line."""
+    size = WIDTH * int(np.prod(shape))
+    spare = np.zeros(size + WIDTH)
+    skip = -spare.ctypes.data % 64 // 8
+    return spare[skip : skip + size].reshape(*shape, WIDTH)
+
+
+class Rows(types.Type):
+    """Consecutive rows of a lane array, such as a strategy with one row for each path.
+
+    An item is lanes, or a float if the view is of one lane alone. Rows have `len`, `min()`, `max()`,
+    `sum()` and `dot(other)`. `checked` rows raise IndexError past their end, and count back from it.
+    """
+
+    def __init__(self, item: types.Type, checked: bool) -> None:
+        self.item, self.checked = item, checked
+        super().__init__(f"Rows({item}, {checked})")
+
+
+@register_model(Rows)
+class _RowsModel(models.StructModel):
+    def __init__(self, manager: Any, kind: Rows) -> None:
+        super().__init__(manager, kind, [("data", types.CPointer(types.float64)), ("count", types.intp)])
+
+
+make_attribute_wrapper(Rows, "count", "count")
+
+
+def _view(context: Any, builder: Any, kind: Rows, data: Any, skip: Any, count: Any) -> Any:
+    view = cgutils.create_struct_proxy(kind)(context, builder)
+    view.data, view.count = builder.gep(data, [skip]), count
+    return view._getvalue()
+
+
+@intrinsic
+def rows(typing: Any, array: Any, first: Any, count: Any) -> Any:
+    """`array[first : first + count]`, with any leading axes flattened."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        skip = builder.mul(values[1], cgutils.intp_t(WIDTH))
+        return _view(context, builder, signature.return_type, data, skip, values[2])
+
+    return Rows(REALS, checked=False)(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def checked(typing: Any, view: Any, lane: Any) -> Any:
+    """The same rows, safe for any index. They show just one lane, unless `lane` is None."""
+    whole = lane == types.none
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, count = cgutils.unpack_tuple(builder, values[0], 2)
+        return _view(
+            context, builder, signature.return_type, data, cgutils.intp_t(0) if whole else values[1], count
+        )
+
+    return Rows(REALS if whole else types.float64, checked=True)(view, lane), emit
+
+
+@intrinsic
+def gather(typing: Any, values: Any, places: Any, row: Any) -> Any:
+    """`values[places[row]]`, as lanes. The places are unsigned."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source, indices = (
+            context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1)
+        )
+        indices = builder.gep(indices, [builder.mul(arguments[2], cgutils.intp_t(WIDTH))])
+        lanes = context.get_value_type(REALS)(None)
+        for lane in map(cgutils.int32_t, range(WIDTH)):
+            place = builder.zext(builder.load(builder.gep(indices, [lane])), cgutils.intp_t)
+            lanes = builder.insert_element(lanes, builder.load(builder.gep(source, [place])), lane)
+        return lanes
+
+    return REALS(values, places, types.intp), emit
+
+
+def _address(context: Any, builder: Any, kind: Rows, view: Any, index: Any) -> Any:
+    data, count = cgutils.unpack_tuple(builder, view, 2)
+    if kind.checked:
+        index = builder.select(cgutils.is_neg_int(builder, index), builder.add(index, count), index)
+        with cgutils.if_unlikely(builder, builder.icmp_unsigned(">=", index, count)):
+            context.call_conv.return_user_exc(builder, IndexError, ("no such path",))
+    item = builder.gep(data, [builder.mul(index, cgutils.intp_t(WIDTH))])
+    return builder.bitcast(item, ir.PointerType(context.get_value_type(kind.item)))
+
+
+def _indexable(view: types.Type, index: types.Type) -> bool:
+    return isinstance(view, Rows) and isinstance(index, types.Integer)
+
+
+@type_callable(operator.getitem)
+def _type_get(context: Any) -> Callable:
+    return lambda view, index: view.item(view, types.intp) if _indexable(view, index) else None
+
+
+@type_callable(operator.setitem)
+def _type_set(context: Any) -> Callable:
+    return lambda view, index, value: (
+        types.none(view, types.intp, view.item) if _indexable(view, index) else None
+    )
+
+
+@lower_builtin(operator.getitem, Rows, types.intp)
+def _get(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature.args[0], *values), align=8)
+
+
+@lower_builtin(operator.setitem, Rows, types.intp, types.Any)
+def _set(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    builder.store(values[2], _address(context, builder, signature.args[0], *values[:2]), align=8)
+    return context.get_dummy_value()
+
+
+@overload(len, jit_options=INLINE, strict=False)
+def _length(view: Any) -> Callable | None:
+    return (lambda view: view.count) if isinstance(view, Rows) else None
+
+
+def _reduction(combine: Callable) -> Callable:
+    def reduce(view: Any) -> Any:
+        result = view[0]
+        for index in range(1, view.count):
+            result = combine(result, view[index])
+        return result
+
+    def choose(view: Any) -> Callable:
+        return reduce
+
+    return choose
+
+
+for _name, _combine in {"min": min, "max": max, "sum": operator.add}.items():
+    overload_method(Rows, _name, jit_options=INLINE)(_reduction(_combine))
+
+
+@overload_method(Rows, "dot", jit_options=INLINE)
+def _dot(view: Any, other: Any) -> Callable:
+    def dot(view: Any, other: Any) -> Any:
+        total = view[0] * other[0]
+        for index in range(1, view.count):
+            total = multiply_add(view[index], other[index], total)
+        return total
+
+    return dot

@@ -1,0 +1,43 @@
+"""Arrow columns and tables, as results hold them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hedgerow.arrays import Ints
+from hedgerow.game.network import Network
+
+
+def named(names: Sequence[str] | pa.Array, which: Ints) -> pa.DictionaryArray:
+    """The column `names[which]`, without copying the names."""
+    dictionary = names if isinstance(names, pa.Array) else pa.array(names, pa.large_string())
+    return pa.DictionaryArray.from_arrays(which.astype(np.int32, copy=False), dictionary, safe=False)
+
+
+def table_of(**columns: Any) -> pa.Table:
+    """A table in which NaN, which means "does not apply", is an empty cell."""
+    return pa.table(
+        {
+            name: pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
+            for name, column in columns.items()
+        }
+    )
+
+
+def edge_columns(network: Network) -> dict[str, pa.Array]:
+    return {
+        "edge": named(network.edge_labels, np.arange(len(network.tails))),
+        "from": named(network.nodes, network.tails),
+        "to": named(network.nodes, network.heads),
+    }
+
+
+def with_plain_text(table: pa.Table) -> pa.Table:
+    """The table with names written out, as pandas users expect them."""
+    fields = [
+        field.with_type(pa.large_string()) if pa.types.is_dictionary(field.type) else field
+        for field in table.schema
+    ]
+    return table.cast(pa.schema(fields))

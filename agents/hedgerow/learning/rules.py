@@ -1,0 +1,140 @@
+"""The built-in learning rules.
+
+π is an agent's strategy, ℓ its observed losses, η its rate, ρ the loss scale and α = η/ρ its step.
+"""
+
+import numpy as np
+
+from hedgerow.compiled.jit import inline
+from hedgerow.compiled.lanes import Value, where
+from hedgerow.learning.rule import Agent, Rule, rule
+from hedgerow.learning.simplex import Rows, normalise, project, softmax
+
+GUARD = 5.0  # the most that a log weight falls in one step, under the default loss scale
+TIE = 1e-12  # losses this close, relatively, differ only by rounding
+
+
+@inline
+def _exponential_step(agent: Agent, loss: Rows) -> Value:
+    """π ∝ π·exp(−α·loss), in log weights. Says whether the guard cut the step."""
+    least, furthest = loss.min(), 0.0
+    for p in range(agent.paths):
+        fall = agent.step * (loss[p] - least)
+        agent.log_weight[p] -= min(fall, agent.guard)
+        furthest = max(furthest, fall)
+    softmax(agent.log_weight, agent.strategy)
+    return furthest > agent.guard
+
+
+def _take_logs(agent: Agent) -> None:
+    for p in range(agent.paths):
+        agent.log_weight[p] = np.log(agent.strategy[p])
+
+
+@rule(start=_take_logs, memory=["log_weight"])
+def hedge(agent: Agent) -> Value:
+    """πₚ ∝ πₚ·exp(−αℓₚ): mirror descent with the KL divergence."""
+    return _exponential_step(agent, agent.loss)
+
+
+@rule
+def rep(agent: Agent) -> Value:
+    """πₚ += απₚ(⟨π, ℓ⟩ − ℓₚ). A step that would empty a path is cut, so that it halves it."""
+    mean, worst = agent.strategy.dot(agent.loss), 0.0
+    for p in range(agent.paths):
+        worst = max(worst, where(agent.strategy[p] > 0.0, agent.loss[p] - mean, 0.0))
+    too_far = agent.step * worst >= 1.0
+    step = where(too_far, 0.5 / worst, agent.step)
+    for p in range(agent.paths):
+        agent.strategy[p] *= max(1.0 + step * (mean - agent.loss[p]), 0.0)
+    normalise(agent.strategy)  # or rounding errors in the sum would grow exponentially
+    return too_far
+
+
+@rule
+def projected(agent: Agent) -> None:
+    """π ← the distribution nearest to π − αℓ."""
+    least = agent.loss.min()
+    for p in range(agent.paths):
+        agent.strategy[p] -= agent.step * (agent.loss[p] - least)
+    project(agent.strategy)
+
+
+def _start_optimistic(agent: Agent) -> None:
+    for p in range(agent.paths):
+        agent.log_weight[p], agent.previous[p] = np.log(agent.strategy[p]), np.inf
+
+
+@rule(start=_start_optimistic, memory=["log_weight", "previous"])
+def optimistic(agent: Agent) -> Value:
+    """Hedge on the forecast 2ℓₜ − ℓₜ₋₁, with ℓ₀ = ℓ₁."""
+    forecast = agent.strategy  # free until the step rewrites it from the log weights
+    for p in range(agent.paths):
+        forecast[p] = where(
+            agent.previous[p] < np.inf, 2.0 * agent.loss[p] - agent.previous[p], agent.loss[p]
+        )
+        agent.previous[p] = agent.loss[p]
+    return _exponential_step(agent, forecast)
+
+
+@rule
+def best_response(agent: Agent) -> None:
+    """Move the share min(η, 1) to the cheapest path, split evenly among ties."""
+    least, moving, ties = agent.loss.min(), min(agent.rate, 1.0), 0.0
+    cheap = least + TIE * abs(least)
+    for p in range(agent.paths):
+        ties += agent.loss[p] <= cheap
+    for p in range(agent.paths):
+        agent.strategy[p] = (1.0 - moving) * agent.strategy[p] + where(
+            agent.loss[p] <= cheap, moving / ties, 0.0
+        )
+
+
+def _start_logit(agent: Agent) -> None:
+    for p in range(agent.paths):
+        agent.utility[p] = np.log(max(agent.strategy[p], 1e-300))
+
+
+@rule(start=_start_logit, memory=["utility"], sensitivity=10.0)
+def logit(agent: Agent) -> None:
+    """Smooth the losses, L ← (1 − λ)L + λℓ with λ = min(η, 1), and choose πₚ ∝ exp(−θLₚ/ρ).
+
+    θ is the `sensitivity`. The memory is the utility −θL/ρ, up to a constant.
+    """
+    recency, scale = min(agent.rate, 1.0), agent.sensitivity / agent.loss_scale
+    for p in range(agent.paths):
+        agent.utility[p] += recency * (-scale * agent.loss[p] - agent.utility[p])
+    softmax(agent.utility, agent.strategy)
+
+
+@rule(start=_take_logs, memory=["log_weight"], exploration=0.5, exploration_decay=1 / 3)
+def exp3(agent: Agent) -> Value:
+    """Draw a path q from π, take a Hedge step on the estimate ℓ_q/π_q for q alone, and explore.
+
+    The share min(1, exploration · t^−exploration_decay) of the new strategy is uniform.
+    """
+    estimate, below, target = agent.strategy, 0.0, agent.random * agent.strategy.sum()
+    for p in range(agent.paths):
+        above = below + agent.strategy[p]
+        estimate[p] = where((below <= target) & (target < above), agent.loss[p] / agent.strategy[p], 0.0)
+        below = above
+    cut = _exponential_step(agent, estimate)
+    exploring = min(1.0, agent.exploration * float(agent.round) ** -agent.exploration_decay)
+    for p in range(agent.paths):
+        agent.strategy[p] += exploring * (1.0 / agent.paths - agent.strategy[p])
+    return cut
+
+
+@rule(memory=["observed"])
+def observe(agent: Agent) -> None:
+    """Only keep the losses, for a Player subclass to learn from in Python."""
+    for p in range(agent.paths):
+        agent.observed[p] = agent.loss[p]
+
+
+RULES: dict[str, Rule] = {
+    each.name: each for each in (hedge, rep, projected, optimistic, best_response, logit, exp3)
+}
+
+# Rules with a regret bound (ln(1/π_min) + C·Σα²s²)/Σα: C, and the largest αs for which it holds.
+REGRET_BOUNDS: dict[Rule, tuple[float, float]] = {hedge: (1 / 8, np.inf), rep: (1.0, 0.5)}

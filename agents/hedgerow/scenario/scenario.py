@@ -1,0 +1,123 @@
+"""The scenario as a whole."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, ValidationError, WrapValidator, model_validator
+
+from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.scenario.sections import Event, NetworkSection, PopulationSection, RecordSection, SweepSection
+from hedgerow.scenario.settings import with_setting
+from hedgerow.scenario.values import Code, Count, Name, Positive, Section, Whole, either, explain
+
+
+class Scenario(Section):
+    """A network, the populations on it, and how long they play. The keys are those of the TOML file.
+
+    >>> drivers = {"origin": "s", "destination": "t", "agents": 10}
+    >>> scenario = Scenario(rounds=100, network={"name": "pigou"}, populations={"drivers": drivers})
+    >>> scenario.replace({"populations.drivers.rate.decay": 1}).populations["drivers"].rate.decay
+    1.0
+    """
+
+    rounds: Count | None = None
+    seed: Whole = 0
+    loss_scale: Annotated[
+        Literal["equilibrium", "bound"] | Positive,
+        WrapValidator(either('"equilibrium", "bound" or a positive number')),
+    ] = "equilibrium"
+    network: NetworkSection
+    populations: Annotated[dict[Name, PopulationSection], Field(min_length=1)]
+    events: list[Event] = []  # noqa: RUF012
+    record: RecordSection = RecordSection.model_construct()
+    sweep: SweepSection = SweepSection.model_construct()
+
+    _source: Path | None = PrivateAttr(None)
+
+    def __init__(self, /, **keys: Any) -> None:
+        self._fill(keys, None)
+
+    @classmethod
+    def load(cls, path: str | Path, settings: Mapping[str, Any] | None = None) -> Self:
+        """Read a TOML file, or the run.json of an earlier run, and change it by dotted keys."""
+        path = Path(path)
+        with located(path):
+            return cls._changed(_read_keys(path), settings or {}, path)
+
+    def replace(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with the given dotted keys changed. `populations.*.key` changes every population."""
+        with located(self._source):
+            return self._changed(self.model_dump(exclude_unset=True), settings, self._source)
+
+    @property
+    def source(self) -> Path | None:
+        """The file that the scenario came from."""
+        return self._source
+
+    @property
+    def code(self) -> list[Code]:
+        """The user's own rules, players and schedules."""
+        given = (
+            value for each in self.populations.values() for value in (each.rule.name, each.rate.schedule)
+        )
+        return [value for value in given if isinstance(value, Code)]
+
+    def as_json(self) -> dict[str, Any]:
+        """Every key, with defaults filled in and Python objects given by name. It leaves out the sweep."""
+        return self.model_dump(mode="json", exclude_none=True, exclude={"sweep"})
+
+    def required_rounds(self) -> int:
+        with located(self._source):
+            if self.rounds is None:
+                raise HedgerowError("rounds: this key is required to run. Add rounds = 1000, say.")
+        return self.rounds
+
+    def __str__(self) -> str:
+        from hedgerow.scenario.summary import describe
+
+        return describe(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    @classmethod
+    def _changed(cls, keys: dict[str, Any], settings: Mapping[str, Any], source: Path | None) -> Self:
+        for dotted, value in settings.items():
+            keys = with_setting(keys, dotted, value)
+        scenario = cls.__new__(cls)
+        scenario._fill(keys, source)
+        return scenario
+
+    def _fill(self, keys: dict[str, Any], source: Path | None) -> None:
+        context = {"folder": source.parent} if source else {}
+        try:
+            type(self).__pydantic_validator__.validate_python(keys, self_instance=self, context=context)
+        except ValidationError as error:
+            raise explain(error) from None
+        self._source = source
+
+    @model_validator(mode="after")
+    def _known_populations(self) -> Self:
+        for number, event in enumerate(self.events):
+            if event.population is not None and event.population not in self.populations:
+                hint = suggestion(event.population, self.populations)
+                raise HedgerowError(f'events.{number}.population: there is no "{event.population}". {hint}')
+        return self
+
+
+def _read_keys(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return json.loads(text)["scenario"] if path.suffix == ".json" else tomllib.loads(text)
+    except OSError as error:
+        raise HedgerowError(
+            f"{error.strerror}. `hedgerow init {path.name}` writes a scenario to start from."
+        ) from None
+    except UnicodeDecodeError:
+        raise HedgerowError("this is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        kind = "the run.json of a run" if path.suffix == ".json" else "valid TOML"
+        raise HedgerowError(f"this is not {kind}: {error}.") from None

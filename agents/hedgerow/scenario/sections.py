@@ -1,0 +1,234 @@
+"""The tables of a scenario, with their keys and defaults."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StrictBool,
+    ValidationInfo,
+    WrapValidator,
+    model_validator,
+)
+
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.learning.rule import Rule
+from hedgerow.learning.rules import RULES, observe
+from hedgerow.scenario.graphs import graph_as_data
+from hedgerow.scenario.values import (
+    Code,
+    Count,
+    File,
+    Name,
+    NonNegative,
+    Number,
+    Positive,
+    Section,
+    Whole,
+    either,
+)
+
+Formula = Annotated[Number | str, WrapValidator(either('a number or a formula such as "x^2 + 1"'))]
+ByName = PlainSerializer(lambda value: value if value is None else str(value), when_used="json")
+
+
+class Edge(Section):
+    tail: Name = Field(alias="from")
+    head: Name = Field(alias="to")
+    cost: Formula
+    toll: NonNegative = 0.0
+
+
+class NetworkSection(Section):
+    name: str | None = None
+    size: tuple[Count, Count] | None = None
+    edges: list[Edge] | None = None
+    file: File | None = None
+    graph: Annotated[dict[str, Any] | None, BeforeValidator(graph_as_data)] = Field(None, repr=False)
+    toll_factor: NonNegative = 0.0
+    distance_factor: NonNegative = 0.0
+    tolls: Annotated[
+        Literal["marginal"] | dict[str, NonNegative] | None,
+        WrapValidator(either('"marginal", or tolls of 0 or more by edge, as in { "s>t" = 0.5 }')),
+    ] = None
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {"graph": given} if hasattr(given, "is_directed") else given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        sources = [key for key in ("name", "edges", "file", "graph") if getattr(self, key) is not None]
+        if len(sources) != 1:
+            raise HedgerowError(
+                f"give exactly one of name, edges and file; got {' and '.join(sources) or 'none'}."
+            )
+        if self.size and self.name is None:
+            raise HedgerowError('size goes with name = "grid". Remove it.')
+        if (self.toll_factor or self.distance_factor) and sources[0] in ("name", "edges"):
+            raise HedgerowError("toll_factor and distance_factor go with a file. Remove them.")
+        return self
+
+
+def _rule(given: Any, info: ValidationInfo) -> str | Code:
+    if isinstance(given, str) and ":" not in given and not given.startswith("<"):
+        if given not in RULES:
+            raise HedgerowError(f'unknown rule "{given}". {suggestion(given, RULES)}')
+        return given
+    code = given if isinstance(given, Code) else Code(given, info)
+    if not (isinstance(code.value, Rule) or (isinstance(code.value, type) and hasattr(code.value, "learn"))):
+        raise HedgerowError("expected a rule's name, a function under @hr.rule, or a subclass of hr.Player.")
+    return code
+
+
+class RuleSection(Section):
+    """A rule's name, and its parameters as further keys."""
+
+    model_config = ConfigDict(extra="allow")
+    name: Annotated[Any, PlainValidator(_rule), ByName] = "hedge"
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return given if isinstance(given, Mapping | RuleSection) else {"name": given}
+
+    @property
+    def player(self) -> type | None:
+        """The subclass of Player that learns in Python, if that is what was given."""
+        return self.name.value if isinstance(self.name, Code) and isinstance(self.name.value, type) else None
+
+    @property
+    def compiled(self) -> Rule:
+        """The rule that the round loop runs."""
+        return RULES[self.name] if isinstance(self.name, str) else observe if self.player else self.name.value
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        assert self.model_extra is not None
+        return self.model_extra
+
+    @model_validator(mode="after")
+    def _fill_parameters(self) -> Self:
+        defaults = self.compiled.parameters
+        for key, value in {} if self.player else (dict(defaults) | self.parameters).items():
+            if key not in defaults:
+                hint = suggestion(key, defaults) if defaults else "It takes none."
+                raise HedgerowError(f'{self.compiled.name} has no parameter "{key}". {hint}')
+            if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
+                raise HedgerowError(f"{key} should be a finite number, got {value!r}.")
+            if isinstance(self.name, str) and value < 0:
+                raise HedgerowError(f"{key} should be 0 or more, got {value}.")
+            self.parameters[key] = float(value)
+        return self
+
+
+def _schedule(given: Any, info: ValidationInfo) -> Code | None:
+    code = given if isinstance(given, Code | None) else Code(given, info)
+    if code and not callable(code.value):
+        raise HedgerowError('expected a function of the round, or its name as "file.py:name".')
+    return code
+
+
+class Rate(Section):
+    initial: NonNegative = 1.0
+    decay: NonNegative = 0.5
+    offset: Positive = 1.0
+    spread: Annotated[NonNegative, Field(le=10)] = 0.0
+    schedule: Annotated[Any, PlainValidator(_schedule), ByName] = None
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        return {"schedule": given} if callable(given) else given
+
+    @model_validator(mode="after")
+    def _one_schedule(self) -> Self:
+        if self.schedule and (self.decay, self.offset) != (0.5, 1.0):
+            raise HedgerowError("a schedule takes the place of decay and offset. Remove one or the other.")
+        return self
+
+
+class Noise(Section):
+    std: NonNegative = 0.0
+    scope: Literal["agent", "population"] = "agent"
+    on: Literal["path", "edge"] = "path"
+    relative: StrictBool = False
+    bias: dict[str, Number] = {}  # noqa: RUF012
+
+
+class PopulationSection(Section):
+    origin: Name | None = None
+    destination: Name | None = None
+    mass: Positive | None = None
+    trips: File | None = None
+    share: Positive | None = None
+    agents: Count = 1
+    rule: RuleSection = RuleSection.model_construct()
+    rate: Rate = Rate.model_construct()
+    noise: Noise = Noise.model_construct()
+    delay: Annotated[Whole, Field(le=10**15)] = 0
+    start: Annotated[
+        Literal["uniform", "random"] | dict[str, NonNegative],
+        WrapValidator(either('"uniform", "random" or probabilities by path, as in { "s>t" = 1.0 }')),
+    ] = "uniform"
+    paths: Annotated[
+        Literal["auto", "all"] | Count | Annotated[list[str], Field(min_length=1)],
+        WrapValidator(either('"auto", "all", a number of paths, or a list such as ["s>a>t"]')),
+    ] = "auto"
+
+    @model_validator(mode="after")
+    def _one_demand(self) -> Self:
+        if self.trips is None and (self.origin is None or self.destination is None):
+            raise HedgerowError("give an origin and a destination, or a trips file.")
+        if self.trips is None and self.share is not None:
+            raise HedgerowError("share goes with trips. Use mass instead.")
+        if self.trips and (self.origin or self.destination or self.mass):
+            raise HedgerowError("trips takes the place of origin, destination and mass. Scale it with share.")
+        if self.trips and (isinstance(self.start, dict) or isinstance(self.paths, list)):
+            raise HedgerowError(
+                "a start or paths that name paths need one origin and destination, not trips."
+            )
+        if self.trips is None and self.origin == self.destination:
+            raise HedgerowError(f"origin and destination are both {self.origin}. Change one.")
+        if isinstance(self.start, dict) and abs(sum(self.start.values()) - 1) > 1e-6:
+            raise HedgerowError(f"start sums to {sum(self.start.values()):.9g}. Make it sum to 1.")
+        scale = "share" if self.trips else "mass"
+        vars(self)[scale] = getattr(self, scale) or 1.0
+        return self
+
+
+class Event(Section):
+    round: Count
+    edge: str | None = None
+    cost: Formula | None = None
+    closed: StrictBool | None = None
+    population: Name | None = None
+    mass: NonNegative | None = None
+
+    @model_validator(mode="after")
+    def _one_change(self) -> Self:
+        given = {key for key, value in self if value is not None} - {"round"}
+        if given not in (
+            {"edge", "cost"},
+            {"edge", "closed"},
+            {"edge", "cost", "closed"},
+            {"population", "mass"},
+        ):
+            raise HedgerowError("give an edge with a cost or closed, or else a population with a mass.")
+        return self
+
+
+class RecordSection(Section):
+    every: Annotated[
+        Literal["auto"] | Count, WrapValidator(either('"auto" or a number of rounds, 1 or more'))
+    ] = "auto"
+    strategies: StrictBool = False
+    average_decay: NonNegative | None = None
+
+
+class SweepSection(Section):
+    replicates: Count = 1
+    vary: dict[str, Any] = {}  # noqa: RUF012

@@ -1,0 +1,43 @@
+"""A scenario in a few lines of text."""
+
+from typing import TYPE_CHECKING
+
+from hedgerow.scenario.sections import NetworkSection, PopulationSection
+
+if TYPE_CHECKING:
+    from hedgerow.scenario.scenario import Scenario
+
+SHOWN = 12  # populations
+
+
+def describe(scenario: "Scenario") -> str:
+    length = f"{scenario.rounds:,} rounds" if scenario.rounds else "no set length"
+    events = f", {len(scenario.events)} event(s)" if scenario.events else ""
+    lines = [f"Scenario on {_network(scenario.network)}: {length}, seed {scenario.seed}{events}"]
+    lines += [f"  {name}: {_population(each)}" for name, each in list(scenario.populations.items())[:SHOWN]]
+    if len(scenario.populations) > SHOWN:
+        lines.append(f"  and {len(scenario.populations) - SHOWN:,} more populations")
+    return "\n".join(lines)
+
+
+def _network(network: NetworkSection) -> str:
+    if network.file:
+        return network.file.name
+    return network.name or f"{len(network.edges or (network.graph or {})['edges']):,} edges"
+
+
+def _population(each: PopulationSection) -> str:
+    if each.trips:
+        demand = f"a pair on {each.share:g} × {each.trips.name}"
+    else:
+        demand = f"from {each.origin} to {each.destination}, mass {each.mass:g}"
+    schedule = each.rate.schedule or f"decay {each.rate.decay:g}"
+    parts = [
+        f"{each.agents:,} agent(s) {demand}",
+        f"{each.rule.name} at rate {each.rate.initial:g}, {schedule}",
+    ]
+    if each.noise.std:
+        parts.append(f"noise {each.noise.std:g} by {each.noise.scope}")
+    if each.delay:
+        parts.append(f"delay {each.delay}")
+    return "; ".join(parts)

@@ -1,0 +1,147 @@
+"""The kinds of value that scenario keys take, and short messages for those that do not fit."""
+
+import functools
+import numbers
+import runpy
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from hedgerow.errors import HedgerowError, suggestion
+
+LARGEST = 1e100  # beyond it, squares and sums of a setting could overflow
+
+
+class Section(BaseModel):
+    """A table of keys. It cannot be changed, and refuses keys that it does not know."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        given = cls._expand(given)
+        if isinstance(given, Mapping) and cls.model_config.get("extra") != "allow":
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise HedgerowError(f'unknown key "{key}". {suggestion(str(key), known)}')
+        return given
+
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        """Turn a shorthand for this section into its table."""
+        return given
+
+
+def plain_number(value: Any) -> Any:
+    """NumPy's numbers as Python's. `true` is no number."""
+    if isinstance(value, bool | np.bool_):
+        raise HedgerowError(f"expected a number, got {str(value).lower()}.")
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _name(value: Any) -> Any:
+    return value if value is None or isinstance(value, list | Mapping) else str(value)
+
+
+def _file(value: Any, info: ValidationInfo) -> Any:
+    """An absolute path, a relative one being taken from the scenario's folder."""
+    if not isinstance(value, str | Path):
+        return value
+    return ((info.context or {}).get("folder", Path()) / Path(value).expanduser()).resolve()
+
+
+Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST), BeforeValidator(plain_number)]
+NonNegative = Annotated[float, Field(ge=0, le=LARGEST), BeforeValidator(plain_number)]
+Positive = Annotated[float, Field(gt=0, le=LARGEST), BeforeValidator(plain_number)]
+Whole = Annotated[int, Field(ge=0), BeforeValidator(plain_number)]
+Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(plain_number)]
+Name = Annotated[str, Field(min_length=1), BeforeValidator(_name)]
+File = Annotated[Path, BeforeValidator(_file)]
+
+
+def either(expected: str) -> Callable:
+    """A validator that replaces a union's complaints, one for each form, with what was `expected`."""
+
+    def validate(value: Any, check: Callable) -> Any:
+        try:
+            return check(value.item() if isinstance(value, np.generic) else value)
+        except ValidationError:
+            raise HedgerowError(f"expected {expected}, got {_shown(value)}.") from None
+
+    return validate
+
+
+class Code:
+    """A user's Python object: given itself, or named as `file.py:name`."""
+
+    def __init__(self, given: Any, info: ValidationInfo) -> None:
+        self.file: Path | None = None
+        if not isinstance(given, str):
+            function = getattr(given, "update", given)
+            self.value, self.name = given, f"<{getattr(function, '__qualname__', type(given).__name__)}>"
+            return
+        file, _, name = given.rpartition(":")
+        if given.startswith("<"):
+            raise HedgerowError(
+                f"{given} was a Python object, of which only the name is kept. Pass it from Python."
+            )
+        if not file.endswith(".py"):
+            raise HedgerowError(f'expected "file.py:name", got "{given}".')
+        self.file = _file(file, info)
+        if not self.file.is_file():
+            raise HedgerowError(f"there is no file {self.file}.")
+        defined = _definitions(self.file, self.file.read_bytes())
+        if name not in defined:
+            raise HedgerowError(f'{file} defines no "{name}". {suggestion(name, defined)}')
+        self.value, self.name = defined[name], f"{self.file}:{name}"
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Code) and self.value is other.value
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+@functools.cache
+def _definitions(file: Path, content: bytes) -> dict[str, Any]:
+    """What a user's file defines. It runs once, and again if its content changes."""
+    return {name: value for name, value in runpy.run_path(str(file)).items() if not name.startswith("__")}
+
+
+def explain(error: ValidationError) -> HedgerowError:
+    """The first of pydantic's complaints, as `dotted.key: what is wrong`."""
+    first = error.errors()[0]
+    key = ".".join(str(part) for part in first["loc"])
+    if first["type"] == "value_error":
+        message = str(first["ctx"]["error"])
+    elif first["type"] == "missing":
+        message = "this key is required. Add it."
+    elif first["type"] in ("model_type", "dict_type"):
+        message = f"expected a table of keys, as in {{ key = value }}, got {_shown(first['input'])}."
+    elif first["type"] == "less_than_equal":
+        value = first["input"]
+        message = f"should be a finite number, at most {first['ctx']['le']:g}, got {_shown(value)}."
+    else:
+        message = f"{first['msg'].removeprefix('Input ')}, got {_shown(first['input'])}."
+    return HedgerowError(f"{key}: {message}" if key else message)
+
+
+def _shown(value: Any) -> str:
+    text = str(value) if isinstance(value, numbers.Number) else repr(value)
+    return text if len(text) < 60 else text[:57] + "…"

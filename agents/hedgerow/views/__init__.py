@@ -1,0 +1,1 @@
+"""Summaries, plots, the report and the dashboard. They take tables, never kernels."""
