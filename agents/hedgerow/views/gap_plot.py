@@ -1,0 +1,32 @@
+"""The distance from equilibrium against the round."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hedgerow.views import style
+from hedgerow.views.curves import curve, round_axis
+
+LINES = {
+    "potential_gap": {"label": "of play, V(μ) − V*", "color": style.INK, "linewidth": 1.2},
+    "average_potential_gap": {"label": "of the average, V(μ̄) − V*", "color": "#8E6BBF", "linewidth": 2},
+    "potential_bound": {"label": "bound on V(μ̄) − V*", "color": "#8E6BBF", "linestyle": style.DASHES[1]},
+}
+
+
+def potential_gap(rounds: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """V − V* of play and of its running average, and the bound that regret puts on the latter.
+
+    The grey band is the rounding error of V. Smaller gaps, zero and negative ones too, lie on its edge.
+    """
+    ax, floor = style.axes(ax), 4 * np.finfo(float).eps * (rounds["potential"].abs().min() or 1.0)
+    gaps = rounds[list(LINES)].astype(float).dropna(axis="columns", how="all").clip(lower=floor)
+    ax.set_yscale("log")
+    ax.set_ylim(gaps.min().min() / 5, gaps.max().max() * 5)
+    for column in gaps:
+        curve(ax, rounds["round"], gaps[column], **LINES[column])
+    if gaps.min().min() == floor:
+        ax.axhspan(floor / 5, floor, color=style.FAINT, linewidth=0, label="rounding error")
+    round_axis(ax, rounds["round"], "Potential gap")
+    style.legend(ax)
+    return ax

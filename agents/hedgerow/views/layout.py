@@ -1,0 +1,42 @@
+"""Places for nodes that have none."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from hedgerow.arrays import Floats
+
+PIVOTS = 50
+SMALL = 150  # nodes, up to which the layout is refined
+
+
+def place(links: Sequence[tuple[str, str]], positions: Mapping[Any, Any] | None) -> dict[str, Floats]:
+    """Every node's position: the given one, or the middle of its neighbours, or else from hop distances."""
+    graph = nx.Graph(list(links))
+    places = {
+        str(node): np.asarray(at, float) for node, at in (positions or {}).items() if str(node) in graph
+    }
+    for layer in list(nx.bfs_layers(graph, list(places)))[1:]:
+        places |= {n: np.mean([places[m] for m in graph[n] if m in places], axis=0) for n in layer}
+    distinct = len({tuple(at) for at in places.values()})
+    usable = len(places) == len(graph) and distinct >= (len(graph) if len(graph) <= 12 else len(graph) / 2)
+    return places if usable else _by_distance(graph)
+
+
+def _by_distance(graph: nx.Graph) -> dict[str, Floats]:
+    """Pivot MDS (Brandes and Pich), which takes linear time, and then Kamada and Kawai's springs."""
+    nx.add_path(graph, [min(part) for part in nx.connected_components(graph)])
+    pivots = np.unique(np.linspace(0, len(graph) - 1, PIVOTS).astype(int))
+    squares = shortest_path(nx.to_scipy_sparse_array(graph), unweighted=True, indices=pivots).T ** 2
+    centred = squares - squares.mean(0) - squares.mean(1, keepdims=True) + squares.mean()
+    vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    points = vectors[:, :2] * np.sqrt(sizes[:2])
+    if 2 < len(graph) <= SMALL:
+        nudged = points + np.random.default_rng(0).normal(0, 0.05 * points.std(), points.shape)
+        points = np.array(
+            list(nx.kamada_kawai_layout(graph, pos=dict(zip(graph, nudged, strict=True))).values())
+        )
+    return dict(zip(graph, points * (-1 if points[0, 0] > 0 else 1), strict=True))

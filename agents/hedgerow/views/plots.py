@@ -1,0 +1,19 @@
+"""Plots of the tables. Each takes DataFrames and an optional Matplotlib Axes, and returns the Axes."""
+
+from hedgerow.views.curves import mark_events
+from hedgerow.views.gap_plot import potential_gap
+from hedgerow.views.network_plot import network
+from hedgerow.views.path_plots import losses_at_average, path_losses, path_shares
+from hedgerow.views.regret_plot import regret
+from hedgerow.views.simplex_plot import simplex
+
+__all__ = [
+    "losses_at_average",
+    "mark_events",
+    "network",
+    "path_losses",
+    "path_shares",
+    "potential_gap",
+    "regret",
+    "simplex",
+]

@@ -1,0 +1,82 @@
+"""Regret by population against the round."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hedgerow.errors import HedgerowError
+from hedgerow.views import style
+from hedgerow.views.curves import curve, round_axis
+
+Measure = Literal["average", "discounted"]
+BAND = (0.1, 0.9)
+DECADES = 4  # shown below the largest regret, where some are not positive
+
+
+def regret(
+    regret: pd.DataFrame,
+    measure: Measure = "average",
+    *,
+    agents: pd.DataFrame | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each population's mean regret. The band holds the middle 80% of its agents; it is no confidence band.
+
+    Compare populations by "average" regret. "discounted" regret is drawn beside its bound, where one holds.
+    The `agents` table weights the mean by mass, which matters where a population has many pairs.
+    Populations after the sixth are pooled.
+    """
+    if measure not in ("average", "discounted"):
+        raise HedgerowError(f'measure should be "average" or "discounted", got {measure!r}.')
+    colours = style.colours(regret["population"].unique())
+    return draw_spread(spread(regret, measure, colours, agents), measure, colours, ax)
+
+
+def spread(
+    regret: pd.DataFrame, measure: Measure, colours: dict[str, str], agents: pd.DataFrame | None
+) -> pd.DataFrame:
+    """By colour and round: the mean regret, the ends of its band, and the mean bound if all agents have one."""
+    codes, names = pd.factorize(regret["population"], use_na_sentinel=False)
+    colour = pd.Categorical([colours[str(name)] for name in names])[codes]
+    mass = 1.0 if agents is None else regret["agent"].map(agents.set_index("agent")["mass"])
+    value, bound = regret[f"{measure}_regret"], regret["regret_bound"]
+    rows = pd.DataFrame({"value": value, "mean": value * mass, "bound": bound * mass, "mass": mass})
+    groups = rows.assign(colour=colour, round=regret["round"]).groupby(["colour", "round"], observed=True)
+    means = groups[["mean", "bound"]].sum().where(groups[["mean", "bound"]].count().eq(groups.size(), axis=0))
+    band = groups["value"].quantile(BAND).unstack().set_axis(["low", "high"], axis="columns")
+    return means.div(groups["mass"].sum(), axis=0).join(band).reset_index()
+
+
+def draw_spread(spreads: pd.DataFrame, measure: Measure, colours: dict[str, str], ax: Axes | None) -> Axes:
+    ax, pooled = style.axes(ax), sum(colour == style.GREY for colour in colours.values())
+    labels = {colour: style.text(name) for name, colour in colours.items()}
+    for colour, label in (labels | ({style.GREY: f"{pooled:,} others"} if pooled > 1 else {})).items():
+        rows = spreads[spreads["colour"] == colour]
+        _draw_band(ax, rows, colour)
+        curve(ax, rows["round"], rows["mean"], color=colour, label=label)
+        if measure == "discounted" and rows["bound"].notna().any():
+            look = {"color": colour, "linestyle": style.DASHES[1], "linewidth": 1}
+            curve(ax, rows["round"], rows["bound"], label=f"{label}: bound", **look)
+    round_axis(ax, spreads["round"], f"{measure.capitalize()} regret")
+    _scale(ax, spreads[["mean", "low", "high"]].stack().dropna())
+    style.legend(ax)
+    return ax
+
+
+def _draw_band(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
+    if len(rows) == 1:
+        ax.vlines(rows["round"], rows["low"], rows["high"], color=colour, alpha=0.25, linewidth=8)
+    elif len(rows):
+        steps = np.union1d(np.geomspace(1, len(rows), 500).round(), np.linspace(1, len(rows), 500).round())
+        rows = rows.iloc[steps.astype(int) - 1]
+        ax.fill_between(rows["round"], rows["low"], rows["high"], color=colour, alpha=0.2, linewidth=0)
+
+
+def _scale(ax: Axes, values: pd.Series) -> None:
+    """Logarithmic, and linear near zero if regret reaches it."""
+    if values.min() > 1e-12 * values.max():
+        ax.set_yscale("log")
+    elif (largest := values.abs().max()) > 0:
+        ax.set_yscale("symlog", linthresh=10 ** (np.ceil(np.log10(largest)) - DECADES))

@@ -1,0 +1,151 @@
+"""One population's play in the simplex of its paths."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hedgerow.arrays import Floats
+from hedgerow.errors import HedgerowError
+from hedgerow.views import style
+from hedgerow.views.curves import rows_of
+
+TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
+MOST_AGENTS, MOST_ROUNDS = 2000, 4000
+
+
+def simplex(
+    paths: pd.DataFrame,
+    population: str | None = None,
+    *,
+    pair: tuple[object, object] | None = None,
+    average: bool = False,
+    strategies: pd.DataFrame | None = None,
+    equilibrium: pd.DataFrame | None = None,
+    flow: pd.DataFrame | Sequence[pd.DataFrame] = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """The trajectory of a population's μ, or with `average` of μ̄, from a ring to a dot.
+
+    `strategies` adds the agents of its last round, `equilibrium` takes `hr.solve(...).paths`, and `flow`
+    takes one or more tables from `hr.replicator`. The default is the first population and, of many pairs
+    (origin, destination), the heaviest with a choice. Beyond three paths, the less used share a corner.
+    With two, the simplex is a segment, and the rounds run upwards from it.
+    """
+    ax, colours = style.axes(ax), style.colours(paths["population"].unique())
+    name = next(iter(colours)) if population is None else str(population)
+    rows = _one_pair(rows_of(paths, name), pair)
+    view = View.of(rows)
+    view.draw_frame(ax)
+    for table in [flow] if isinstance(flow, pd.DataFrame) else flow:
+        _draw_flow(ax, view.points(rows_of(table, name), "share", "time", round=1))
+    if strategies is not None:
+        _draw_agents(ax, view, rows_of(strategies, name), colours[name])
+    points = view.points(rows, "average_share" if average else "share", "round")
+    _draw_play(ax, points, colours[name], f"{style.text(name)}, {'μ̄' if average else 'μ'}")
+    if equilibrium is not None:
+        star = view.points(rows_of(equilibrium, name).assign(round=view.last_round), "share", "round")
+        ax.plot(*star.T, "*", color=style.INK, mec="white", mew=0.5, ms=11, zorder=5, label="equilibrium")
+    style.legend(ax)
+    return ax
+
+
+@dataclass(frozen=True)
+class View:
+    """Where each of a pair's paths lies."""
+
+    corners: dict[str, int]
+    last_round: int
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "View":
+        use = rows.groupby("path", sort=False)["share"].mean()
+        own = use.index if len(use) <= 3 else use.index[use.index.isin(use.nlargest(2).index)]
+        return cls(dict.fromkeys(use.index, 2) | {path: n for n, path in enumerate(own)}, rows["round"].max())
+
+    def points(self, rows: pd.DataFrame, share: str, by: str, round: int | None = None) -> Floats:
+        """A point for each value of `by`. On a segment, its height is `round`, or else that value."""
+        corner = rows["path"].map(self.corners)
+        sums = rows.groupby([rows[by], corner])[share].sum(min_count=1).unstack().dropna(how="all")
+        shares = sums.reindex(columns=range(3)).fillna(0).to_numpy(float)
+        if len(self.corners) > 2:
+            return shares @ TRIANGLE
+        return np.column_stack([shares[:, 0], np.full(len(sums), round) if round else sums.index])
+
+    def draw_frame(self, ax: Axes) -> None:
+        names = [style.text(path) for path in sorted(self.corners, key=self.corners.__getitem__)]
+        if len(names) > 2:
+            _draw_triangle(ax, [*names[:2], names[2] if len(names) == 3 else f"{len(names) - 2} other paths"])
+            return
+        rest = f" (the rest take {names[1]})" if len(names) == 2 else ""
+        ax.set(xlim=(-0.03, 1.03), xlabel=f"Share of {names[0]}{rest}", ylabel="Round", yscale="log")
+        ax.set_ylim(0.8, max(10, 1.3 * self.last_round))
+
+
+def ends(label: str) -> tuple[str, str]:
+    """Where a path or an edge starts and ends.
+
+    >>> ends("s>a#2>t#3")
+    ('s', 't')
+    """
+    return label.partition(">")[0], re.sub(r"#\d+$", "", label.rpartition(">")[2])
+
+
+def heaviest_pair(paths: pd.DataFrame) -> tuple[str, str]:
+    """The pair with the most flow, among those with the fullest choice of up to three paths."""
+    flows = paths.groupby("path", sort=False)["flow"].sum()
+    pairs = flows.groupby([">".join(ends(path)) for path in flows.index], sort=False).agg(["size", "sum"])
+    return ends(pairs["sum"][pairs["size"] >= min(pairs["size"].max(), 3)].idxmax())
+
+
+def _one_pair(rows: pd.DataFrame, pair: tuple[object, object] | None) -> pd.DataFrame:
+    wanted = heaviest_pair(rows) if pair is None else (str(pair[0]), str(pair[1]))
+    if not (own := [path for path in rows["path"].unique() if ends(path) == wanted]):
+        raise HedgerowError(f"pair: this population has no path from {wanted[0]} to {wanted[1]}.")
+    return rows[rows["path"].isin(own)]
+
+
+def _draw_triangle(ax: Axes, names: list[str]) -> None:
+    ax.fill(*TRIANGLE.T, fill=False, edgecolor=style.GREY, linewidth=0.8)
+    for share in (0.25, 0.5, 0.75):
+        for corner in range(3):
+            level = share * TRIANGLE[corner] + (1 - share) * np.delete(TRIANGLE, corner, axis=0)
+            ax.plot(*level.T, color=style.FAINT, linewidth=0.6, zorder=0)
+    places = zip(names, TRIANGLE, ("left", "right", "center"), (-14, -14, 7), strict=True)
+    for number, (name, (x, y), side, rise) in enumerate(places):
+        lower = 12 if number == 1 and len(names[0] + names[1]) > 36 else 0
+        ax.annotate(name, (x, y), (0, rise - lower), textcoords="offset points", ha=side, size="small")
+    ax.set(xlim=(-0.04, 1.04), ylim=(-0.1, 0.95), aspect="equal")
+    ax.set_axis_off()
+
+
+def _draw_flow(ax: Axes, points: Floats) -> None:
+    ax.plot(*points.T, color=style.GREY, linewidth=0.7, zorder=1, label="replicator")
+    travelled = np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()
+    if len(travelled) and travelled[-1] > 0.02:
+        half = travelled.searchsorted(travelled[-1] / 2)
+        arrow = {"arrowstyle": "-|>", "color": style.GREY, "linewidth": 0, "shrinkA": 0, "shrinkB": 0}
+        ax.annotate("", tuple(points[half + 1]), tuple(points[half]), arrowprops=arrow, zorder=1)
+
+
+def _draw_agents(ax: Axes, view: View, strategies: pd.DataFrame, colour: str) -> None:
+    last = strategies["round"].max()
+    rows = strategies[(strategies["round"] == last) & strategies["path"].isin(list(view.corners))]
+    points = view.points(rows, "probability", "agent", round=last)
+    shown = points[np.linspace(0, len(points) - 1, min(len(points), MOST_AGENTS)).astype(int)]
+    label = "agents" if len(shown) == len(points) else f"{len(shown):,} of {len(points):,} agents"
+    opacity = float(np.clip(60 / max(len(shown), 1), 0.15, 0.5))
+    ax.scatter(*shown.T, s=12, color=colour, alpha=opacity, linewidths=0, zorder=2, label=label)
+
+
+def _draw_play(ax: Axes, points: Floats, colour: str, label: str) -> None:
+    """A long trajectory is thinned to pairs of successive rounds, which cannot hide a cycle."""
+    if len(points) > MOST_ROUNDS:
+        kept = np.geomspace(1, len(points) - 1, MOST_ROUNDS // 2).round().astype(int)
+        points = points[np.union1d(kept - 1, kept)]
+    ax.plot(*points.T, color=colour, linewidth=1.3, zorder=3, label=label)
+    ax.plot(*points[:1].T, "o", color=colour, markerfacecolor="white", zorder=4)
+    ax.plot(*points[-1:].T, "o", color=colour, markeredgecolor="white", markersize=8, zorder=4)
