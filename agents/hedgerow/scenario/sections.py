@@ -227,8 +227,3 @@ class RecordSection(Section):
     ] = "auto"
     strategies: StrictBool = False
     average_decay: NonNegative | None = None
-
-
-class SweepSection(Section):
-    replicates: Count = 1
-    vary: dict[str, Any] = {}  # noqa: RUF012

@@ -1,0 +1,1 @@
+"""Many runs of one scenario: every combination of some keys, each with its replicates."""

@@ -1,0 +1,69 @@
+"""How much one run of a sweep records, and how much room and time it takes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from operator import attrgetter
+
+from hedgerow.limits import Footprint
+from hedgerow.recording.ladder import Ladder, ladders, rows_per_round
+from hedgerow.scenario import Scenario
+from hedgerow.sweeps.design import Design
+from hedgerow.sweeps.intervals import METRICS
+from hedgerow.world import World
+
+THRIFT = 4  # under `every = "auto"`, a sweep's table has a run's budget of rows divided by this
+AGENTS_PER_ROW = 10  # finding quantiles among so many agents takes as long as writing a row
+ROW_BYTES = {"rounds": 170, "populations": 250, "summary": 110, "agents": 60}  # others are as in a run
+
+# Rough seconds. They decide only how runs are batched, and how many workers repay starting.
+PER_RUN, PER_ROUND, PER_CELL, PER_PATH_EDGE, PER_PLAYER, PER_BYTE = 3e-3, 3e-7, 2e-9, 2e-9, 5e-5, 5e-9
+
+
+@dataclass(frozen=True)
+class Size:
+    ladders: dict[str, Ladder]  # of the tables that are kept
+    footprint: Footprint  # of playing, with no tables
+    output: int  # bytes, the run's part of the summary included
+    seconds: float
+
+    @classmethod
+    def of(cls, scenario: Scenario, world: World, design: Design, tables: Collection[str]) -> "Size":
+        rounds, rows = scenario.required_rounds(), rows_per_round(scenario, world)
+        summarised = len(METRICS["rounds"]) + len(METRICS["populations"]) * rows["populations"]
+        chosen = ladders(scenario, world)
+        if scenario.record.every == "auto":
+            chosen = _thinned(chosen, rows, design.runs, design.points * summarised)
+        kept = {table: ladder for table, ladder in chosen.items() if table in tables}
+        counts = {table: rows[table] * ladder.count(rounds) for table, ladder in kept.items()}
+        counts["summary"] = summarised * kept["rounds"].count(rounds) // design.replicates + 1
+        counts["agents"] = rows["regret"] * ("agents" in tables)
+        output = sum(count * _row_bytes(scenario, world, table) for table, count in counts.items())
+        seconds = PER_RUN + rounds * _round_seconds(scenario, world, rows) + output * PER_BYTE
+        return cls(kept, Footprint.of(scenario, world, ()), output, seconds)
+
+
+def _thinned(own: dict[str, Ladder], rows: dict[str, int], runs: int, summary_rows: int) -> dict[str, Ladder]:
+    """Ladders that share a budget among all the runs. No table has a round that `populations` lacks."""
+    curves = max(THRIFT * max(runs * rows["populations"], summary_rows), rows["regret"] / AGENTS_PER_ROW)
+    return {
+        table: min(
+            ladder,
+            own["populations"],
+            Ladder.within_budget(max(curves, THRIFT * runs * rows[table])),
+            key=attrgetter("dense", "per_decade"),
+        )
+        for table, ladder in own.items()
+    }
+
+
+def _row_bytes(scenario: Scenario, world: World, table: str) -> int:
+    if table in ROW_BYTES:
+        return ROW_BYTES[table]
+    footprint = Footprint.of(scenario, world, [table])
+    return footprint.tables_on_disk // footprint.rows[table]
+
+
+def _round_seconds(scenario: Scenario, world: World, rows: dict[str, int]) -> float:
+    in_python = any(each.rule.player for each in scenario.populations.values())
+    compiled = PER_ROUND + PER_CELL * rows["strategies"] + PER_PATH_EDGE * len(world.paths.edges)
+    return compiled + PER_PLAYER * rows["regret"] * in_python

@@ -1,0 +1,38 @@
+"""A sweep in a few lines of text."""
+
+from typing import Any
+
+SHOWN, FAILURES_SHOWN = 12, 3  # points, and failed runs
+GAPS = ("potential_gap", "relative_gap")
+
+
+def varied_keys(results: Any) -> list[str]:
+    return list(results.info["scenario"]["sweep"]["vary"])
+
+
+def summarise_sweep(results: Any) -> str:
+    info, keys = results.info, varied_keys(results)
+    runs, points = info["runs"], info["points"]
+    over = f" of {', '.join(keys)}" if keys else ""
+    lines = [f"{runs:,} run(s): {points:,} point(s){over}, with {runs // points:,} replicate(s)."]
+    if "runs" in results.names:
+        lines += ["", "In the last round, averaged over replicates:", _points(results.runs, keys)]
+    if info["loss_scale_moves"]:
+        lines += [
+            "",
+            "The game changes between points, and the loss scale ρ with it, so equal rates are not"
+            " equal steps. Set loss_scale to a number to pin it.",
+        ]
+    if info["failed_runs"]:
+        failures = results.failures.head(FAILURES_SHOWN).itertuples()
+        lines += ["", f"{info['failed_runs']:,} run(s) failed, and are in the table `failures`:"]
+        lines += [f"  run {each.run} (seed {each.seed}): {each.error}" for each in failures]
+    return "\n".join(lines)
+
+
+def _points(runs: Any, keys: list[str]) -> str:
+    means = runs.groupby(runs["run"] - runs["replicate"]).agg(
+        dict.fromkeys(keys, "first") | dict.fromkeys(GAPS, "mean")
+    )
+    means.columns = [key.removeprefix("populations.") for key in means.columns]
+    return means.to_string(index=False, max_rows=SHOWN, max_colwidth=40, float_format="{:.3g}".format)
