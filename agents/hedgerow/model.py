@@ -18,6 +18,7 @@ from hedgerow.recording.tables import agents_table
 from hedgerow.results import Results
 from hedgerow.scenario import Scenario
 from hedgerow.scheduler import Scheduler
+from hedgerow.theory.verdict import judge
 from hedgerow.world import World
 
 
@@ -93,7 +94,8 @@ class RoutingModel(mesa.Model):
         tables = {table: pa.concat_tables(rows) for table, rows in parts.items()} | {
             "agents": agents_table(scheduler.roster)
         }
-        return Results(tables, self.provenance | describe_outcome(scheduler))
+        outcome = describe_outcome(scheduler) | judge(scheduler, parts.get("rounds", []))
+        return Results(tables, self.provenance | outcome)
 
     def _play(self, rounds: int) -> None:
         self.scheduler.advance(rounds)

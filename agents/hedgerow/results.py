@@ -73,6 +73,11 @@ class Tables:
 class Results(Tables, kind="run"):
     """A run's tables: rounds, populations, paths, edges, regret, strategies and agents."""
 
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """What became of play (`outcome`, `sentence`), and which of the theory's `guarantees` cover it."""
+        return self.info["verdict"]
+
     def __repr__(self) -> str:
         from hedgerow.views.summary import summarise_run
 

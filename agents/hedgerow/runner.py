@@ -9,6 +9,7 @@ from hedgerow.engine.tapes import TAPED
 from hedgerow.errors import HedgerowError, located
 from hedgerow.formats.checkpoint import load_checkpoint, save_checkpoint
 from hedgerow.formats.folder import Folder
+from hedgerow.formats.tables import read_in_parts
 from hedgerow.interrupts import deferred_interrupts
 from hedgerow.limits import Footprint, check_disk, check_memory
 from hedgerow.model import RoutingModel
@@ -16,6 +17,7 @@ from hedgerow.provenance import check_same_inputs, describe_inputs, describe_out
 from hedgerow.recording.tables import agents_table
 from hedgerow.results import Results, load
 from hedgerow.scenario import Scenario
+from hedgerow.theory.verdict import judge
 from hedgerow.world import World
 
 CHECKPOINT_SECONDS = 10.0  # between checkpoints, or longer if they would take over a twentieth of the time
@@ -119,7 +121,8 @@ def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
     for table, rows in recorder.latest(scheduler.engine, recorder.unrecorded(model.round)).items():
         folder.append(table, rows)
     folder.append("agents", agents_table(scheduler.roster))
-    folder.finish(**describe_outcome(scheduler))
+    rounds = read_in_parts(folder.path / "rounds.csv", folder.marks()["rounds"]["types"])
+    folder.finish(**describe_outcome(scheduler), **judge(scheduler, rounds))
 
 
 def _checkpoint(folder: Folder, model: RoutingModel) -> None:

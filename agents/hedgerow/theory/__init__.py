@@ -1,0 +1,29 @@
+"""The statements of docs/model.md, as functions of scenarios and results.
+
+Names are imported when first used, so that a plain run loads none of SciPy's solvers.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "classify": "points",
+    "lyapunov": "points",
+    "mirror_descent_bound": "bounds",
+    "ode_distance": "arep",
+    "paper_regret_bound": "bounds",
+    "perturbations": "arep",
+    "share_away": "bounds",
+    "windowed_sums": "arep",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hedgerow.theory' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"hedgerow.theory.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
