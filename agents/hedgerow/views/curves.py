@@ -21,8 +21,11 @@ def curve(ax: Axes, rounds: Any, values: Any, **look: Any) -> None:
     if len(line) > 8 * BUCKETS:
         line = line.iloc[_extremes(line)]
     alone = line.notna() & line.shift(1).isna() & line.shift(-1).isna()
-    dots = {"marker": "o", "markersize": 4, "markevery": alone.tolist()} if alone.any() else {}
-    ax.plot(line.index, line.to_numpy(), **{"linewidth": 1.5} | dots | look)
+    marker = "o" if look.get("linestyle", "-") == "-" else "x"
+    dots: dict[str, Any] = (
+        {"marker": marker, "markersize": 4, "markevery": alone.tolist()} if alone.any() else {}
+    )
+    ax.plot(line.index, line.to_numpy(), **dots | look)
 
 
 def round_axis(ax: Axes, rounds: pd.Series, ylabel: str) -> None:

@@ -1,6 +1,6 @@
 """Regret by population against the round."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,8 @@ from hedgerow.views.curves import curve, round_axis
 
 Measure = Literal["average", "discounted"]
 BAND = (0.1, 0.9)
-DECADES = 4  # shown below the largest regret, where some are not positive
+BOUND: dict[str, Any] = {"linestyle": style.DASHES[1], "linewidth": 1}
+DECADES = 3  # shown below the largest regret, where some are not positive
 
 
 def regret(
@@ -24,20 +25,20 @@ def regret(
 ) -> Axes:
     """Each population's mean regret. The band holds the middle 80% of its agents; it is no confidence band.
 
-    Compare populations by "average" regret. "discounted" regret is drawn beside its bound, where one holds.
+    Compare populations by "average" regret. "discounted" regret comes with its bound, while all have one.
     The `agents` table weights the mean by mass, which matters where a population has many pairs.
     Populations after the sixth are pooled.
     """
     if measure not in ("average", "discounted"):
         raise HedgerowError(f'measure should be "average" or "discounted", got {measure!r}.')
-    colours = style.colours(regret["population"].unique())
+    colours = style.colours(regret["population"])
     return draw_spread(spread(regret, measure, colours, agents), measure, colours, ax)
 
 
 def spread(
     regret: pd.DataFrame, measure: Measure, colours: dict[str, str], agents: pd.DataFrame | None
 ) -> pd.DataFrame:
-    """By colour and round: the mean regret, the ends of its band, and the mean bound if all agents have one."""
+    """By colour and round: the mean regret, its band's ends, and the mean bound if all agents have one."""
     codes, names = pd.factorize(regret["population"], use_na_sentinel=False)
     colour = pd.Categorical([colours[str(name)] for name in names])[codes]
     mass = 1.0 if agents is None else regret["agent"].map(agents.set_index("agent")["mass"])
@@ -56,11 +57,12 @@ def draw_spread(spreads: pd.DataFrame, measure: Measure, colours: dict[str, str]
         rows = spreads[spreads["colour"] == colour]
         _draw_band(ax, rows, colour)
         curve(ax, rows["round"], rows["mean"], color=colour, label=label)
-        if measure == "discounted" and rows["bound"].notna().any():
-            look = {"color": colour, "linestyle": style.DASHES[1], "linewidth": 1}
-            curve(ax, rows["round"], rows["bound"], label=f"{label}: bound", **look)
+        if measure == "discounted":
+            curve(ax, rows["round"], rows["bound"], color=colour, **BOUND)
+    if measure == "discounted" and spreads["bound"].notna().any():
+        ax.plot([], [], color=style.INK, label="bound", **BOUND)
     round_axis(ax, spreads["round"], f"{measure.capitalize()} regret")
-    _scale(ax, spreads[["mean", "low", "high"]].stack().dropna())
+    _scale(ax, spreads)
     style.legend(ax)
     return ax
 
@@ -74,9 +76,14 @@ def _draw_band(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
         ax.fill_between(rows["round"], rows["low"], rows["high"], color=colour, alpha=0.2, linewidth=0)
 
 
-def _scale(ax: Axes, values: pd.Series) -> None:
-    """Logarithmic, and linear near zero if regret reaches it."""
-    if values.min() > 1e-12 * values.max():
+def _scale(ax: Axes, spreads: pd.DataFrame) -> None:
+    """Logarithmic, where a band may run off the bottom. If a mean reaches zero, linear near it."""
+    least, largest = spreads["mean"].min(), spreads[["mean", "low", "high"]].abs().max().max()
+    if least > 1e-12 * largest:
         ax.set_yscale("log")
-    elif (largest := values.abs().max()) > 0:
-        ax.set_yscale("symlog", linthresh=10 ** (np.ceil(np.log10(largest)) - DECADES))
+        lowest = spreads["low"].where(spreads["low"] > least / 10, least).clip(upper=least).min()
+        ax.set_ylim(lowest / 1.5, 1.5 * ax.dataLim.y1)
+    elif largest > 0:
+        linear = 10 ** (np.ceil(np.log10(largest)) - DECADES)
+        ax.set_yscale("symlog", linthresh=linear)
+        ax.set_ylim(min(1.5 * ax.dataLim.y0, -linear / 5), max(1.5 * ax.dataLim.y1, linear / 5))

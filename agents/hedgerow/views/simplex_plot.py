@@ -35,15 +35,18 @@ def simplex(
     (origin, destination), the heaviest with a choice. Beyond three paths, the less used share a corner.
     With two, the simplex is a segment, and the rounds run upwards from it.
     """
-    ax, colours = style.axes(ax), style.colours(paths["population"].unique())
+    ax, colours = style.axes(ax), style.colours(paths["population"])
     name = next(iter(colours)) if population is None else str(population)
-    rows = _one_pair(rows_of(paths, name), pair)
+    rows = one_pair(rows_of(paths, name), pair)
     view = View.of(rows)
-    view.draw_frame(ax)
+    if ax.axison:  # or else an earlier call has drawn the triangle
+        view.draw_frame(ax)
     for table in [flow] if isinstance(flow, pd.DataFrame) else flow:
         _draw_flow(ax, view.points(rows_of(table, name), "share", "time", round=1))
     if strategies is not None:
-        _draw_agents(ax, view, rows_of(strategies, name), colours[name])
+        _draw_agents(
+            ax, view, strategies[strategies["population"].isin(rows["population"][:1])], colours[name]
+        )
     points = view.points(rows, "average_share" if average else "share", "round")
     _draw_play(ax, points, colours[name], f"{style.text(name)}, {'μ̄' if average else 'μ'}")
     if equilibrium is not None:
@@ -94,15 +97,16 @@ def ends(label: str) -> tuple[str, str]:
     return label.partition(">")[0], re.sub(r"#\d+$", "", label.rpartition(">")[2])
 
 
-def heaviest_pair(paths: pd.DataFrame) -> tuple[str, str]:
+def _heaviest_pair(paths: pd.DataFrame) -> tuple[str, str]:
     """The pair with the most flow, among those with the fullest choice of up to three paths."""
     flows = paths.groupby("path", sort=False)["flow"].sum()
     pairs = flows.groupby([">".join(ends(path)) for path in flows.index], sort=False).agg(["size", "sum"])
     return ends(pairs["sum"][pairs["size"] >= min(pairs["size"].max(), 3)].idxmax())
 
 
-def _one_pair(rows: pd.DataFrame, pair: tuple[object, object] | None) -> pd.DataFrame:
-    wanted = heaviest_pair(rows) if pair is None else (str(pair[0]), str(pair[1]))
+def one_pair(rows: pd.DataFrame, pair: tuple[object, object] | None = None) -> pd.DataFrame:
+    """A population's rows for this pair, or else for its heaviest."""
+    wanted = _heaviest_pair(rows) if pair is None else (str(pair[0]), str(pair[1]))
     if not (own := [path for path in rows["path"].unique() if ends(path) == wanted]):
         raise HedgerowError(f"pair: this population has no path from {wanted[0]} to {wanted[1]}.")
     return rows[rows["path"].isin(own)]
@@ -134,11 +138,15 @@ def _draw_flow(ax: Axes, points: Floats) -> None:
 def _draw_agents(ax: Axes, view: View, strategies: pd.DataFrame, colour: str) -> None:
     last = strategies["round"].max()
     rows = strategies[(strategies["round"] == last) & strategies["path"].isin(list(view.corners))]
+    if rows.empty:  # its players were removed
+        return
     points = view.points(rows, "probability", "agent", round=last)
     shown = points[np.linspace(0, len(points) - 1, min(len(points), MOST_AGENTS)).astype(int)]
     label = "agents" if len(shown) == len(points) else f"{len(shown):,} of {len(points):,} agents"
-    opacity = float(np.clip(60 / max(len(shown), 1), 0.15, 0.5))
-    ax.scatter(*shown.T, s=12, color=colour, alpha=opacity, linewidths=0, zorder=2, label=label)
+    opacity = float(np.clip(60 / len(shown), 0.15, 0.5))
+    ax.scatter(
+        shown[:, 0], shown[:, 1], s=12, color=colour, alpha=opacity, linewidths=0, zorder=2, label=label
+    )
 
 
 def _draw_play(ax: Axes, points: Floats, colour: str, label: str) -> None:

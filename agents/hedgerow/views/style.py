@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -14,7 +15,7 @@ INK, GREY, FAINT = "#222222", "#808080", "#E6E6E6"
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 COLOUR_MAP = "viridis"
 SIZE = (6.8, 3.8)  # inches
-LONGEST_NAME = 32
+LONGEST_NAME = 28
 
 
 def axes(ax: Axes | None = None) -> Axes:
@@ -39,9 +40,13 @@ def lone_axes(size: tuple[float, float] = SIZE) -> Axes:
 def colours(populations: Iterable[Any]) -> dict[str, str]:
     """A colour for each name in order of appearance, which every table shares. Later ones are grey.
 
+    A categorical column goes by its categories, so that its colours survive filtering.
+
     >>> colours(["fast", "slow", "fast"])
     {'fast': '#0072B2', 'slow': '#D55E00'}
     """
+    if isinstance(populations, pd.Series):
+        populations = populations.cat.categories if populations.dtype == "category" else populations.unique()
     names = dict.fromkeys(map(str, populations))
     return {name: PALETTE[number] if number < len(PALETTE) else GREY for number, name in enumerate(names)}
 
@@ -61,9 +66,9 @@ def text(name: object) -> str:
 def legend(ax: Axes, title: str | None = None) -> None:
     """A legend of everything labelled, beside the Axes, where it hides no data."""
     if entries := dict(zip(*reversed(ax.get_legend_handles_labels()), strict=True)):
-        place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0, "alignment": "left"}
-        sizes = {"fontsize": "small", "title_fontsize": "small"}
-        ax.legend(entries.values(), entries, title=title, frameon=False, **place, **sizes)
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+        look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
+        ax.legend(entries.values(), entries, title=title, frameon=False, **beside, **look)
 
 
 def save(figure: Any, file: Path, format: str | None = None, dpi: int = 200) -> None:

@@ -1,0 +1,280 @@
+import io
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.patches import FancyArrowPatch
+from numpy.testing import assert_allclose
+
+import hedgerow as hr
+from hedgerow.views import plots, style
+from hedgerow.views.layout import place
+
+HEIGHT = 3**0.5 / 2
+
+
+def run(network, rounds=30, events=(), **populations):
+    return hr.run(hr.Scenario(rounds=rounds, network=network, populations=populations, events=list(events)))
+
+
+def trip(origin="s", destination="t", **keys):
+    return {"origin": origin, "destination": destination, **keys}
+
+
+def roads(*labels, cost="x"):
+    return {"edges": [dict(zip(("from", "to"), each.split(">"), strict=True), cost=cost) for each in labels]}
+
+
+def lines(ax):
+    return {line.get_label(): line.get_xydata() for line in ax.get_lines()}
+
+
+def legend(ax):
+    return [entry.get_text() for entry in ax.get_legend().get_texts()]
+
+
+def through_csv(table):
+    return pd.read_csv(io.StringIO(table.to_csv(index=False)))
+
+
+def regret_table(values, population="all", **columns):
+    agents = {"agent": np.arange(len(values)) + 1, "population": population, "regret_bound": np.nan}
+    return pd.DataFrame(
+        {"round": 1, **agents, "average_regret": values, "discounted_regret": values} | columns
+    )
+
+
+@pytest.fixture
+def ax():
+    return style.lone_axes()
+
+
+@pytest.fixture(scope="module")
+def icml():
+    crowd = {"agents": 20, "start": "random"}
+    return run({"name": "icml"}, west=trip(0, 1, **crowd), east=trip(2, 3, **crowd))
+
+
+@pytest.fixture(scope="module")
+def braess():
+    return run({"name": "braess"}, events=[{"round": 10, "edge": "a>b", "closed": True}], all=trip())
+
+
+EVERY_PLOT = [
+    (plots.simplex, "paths"),
+    (plots.path_shares, "paths"),
+    (plots.path_losses, "paths"),
+    (plots.losses_at_average, "paths"),
+    (plots.potential_gap, "rounds"),
+    (plots.regret, "regret"),
+    (plots.network, "edges"),
+]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("plot", "table"), EVERY_PLOT)
+def test_one_round_from_plain_csv_leaves_a_visible_mark_and_changes_nothing_else(plot, table):
+    results = run(roads("007>NA", "007>NA"), rounds=1, **{"1": trip("007", "NA"), "NA": trip("007", "NA")})
+    given, settings = through_csv(getattr(results, table)), dict(mpl.rcParams.copy())
+    ax = plot(given)
+    ax.figure.canvas.draw()
+    plt.close(ax.figure)
+    assert ax.patches or any(line.get_marker() != "None" for line in ax.get_lines())
+    assert dict(mpl.rcParams.copy()) | {"backend": None} == settings | {"backend": None}
+    pd.testing.assert_frame_equal(given, through_csv(getattr(results, table)))
+
+
+@pytest.mark.parametrize("plot", [plots.simplex, plots.path_shares, plots.regret, plots.network])
+def test_names_stay_text(plot, ax):
+    name = r"_$\nonsense$ <b"
+    results = run(roads(f"{name}>t", f"{name}>t"), rounds=2, **{name: trip(name)})
+    plot(getattr(results, dict(EVERY_PLOT)[plot]), ax=ax)
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(picture := io.StringIO(), format="svg")
+    assert r"_$\nonsense$ &lt;b" in picture.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("plot", "column", "label"),
+    [
+        (plots.path_shares, "share", "east: 2>3"),
+        (plots.path_losses, "loss", "2>3"),
+        (plots.losses_at_average, "loss_at_average", "2>3"),
+    ],
+)
+def test_path_lines_are_the_tables_columns(icml, ax, plot, column, label):
+    assert plot(icml.paths, ax=ax) is ax
+    assert len(lines(ax)) == 6
+    assert_allclose(lines(ax)[label], icml.paths.query("path == '2>3'")[["round", column]])
+
+
+def test_a_population_has_one_colour(icml):
+    first_lines = [
+        plots.path_shares(icml.paths, "east", ax=style.lone_axes()).get_lines()[0],
+        plots.simplex(icml.paths, "east", ax=style.lone_axes()).get_lines()[-1],
+        plots.regret(icml.regret, ax=style.lone_axes()).get_lines()[1],
+    ]
+    assert [to_hex(line.get_color()).upper() for line in first_lines] == [style.PALETTE[1]] * 3
+
+
+def test_an_unknown_population_is_refused(icml, ax):
+    with pytest.raises(hr.HedgerowError, match='Did you mean "west"'):
+        plots.simplex(icml.paths, "wets", ax=ax)
+
+
+def test_of_many_paths_those_that_moved_most_are_shown(ax):
+    flows = np.arange(500.0)
+    paths = pd.concat(
+        pd.DataFrame({"round": t, "population": "all", "path": [f"{n}>t" for n in range(500)], "flow": flow})
+        for t, flow in [(1, 500 - flows), (2, 500 + 0 * flows)]
+    )
+    plots.path_shares(paths.assign(share=1.0), ax=ax)
+    assert legend(ax) == [f"{n}>t" for n in range(491, 500)]
+    assert ax.get_legend().get_title().get_text() == "9 of 500 paths"
+
+
+def test_a_closed_paths_loss_breaks_off_at_the_marked_event(braess, ax):
+    plots.mark_events(plots.path_losses(braess.paths, ax=ax), [10])
+    assert np.isnan(lines(ax)["s>a>b>t"][:, 1]).tolist() == [False] * 9 + [True] * 21
+    assert list(ax.get_lines()[-1].get_xdata()) == [10, 10]
+
+
+def test_the_gap_is_drawn_with_its_average_and_bound(icml, ax):
+    drawn = [line.get_ydata() for line in plots.potential_gap(icml.rounds, ax=ax).get_lines()]
+    assert_allclose(drawn, icml.rounds[["potential_gap", "average_potential_gap", "potential_bound"]].T)
+
+
+def test_gaps_that_are_not_positive_lie_on_the_rounding_error(icml, ax):
+    rounds = icml.rounds.head(3).assign(potential_gap=[1, 0, -1e-16], potential_bound=np.nan)
+    _, zero, negative = plots.potential_gap(rounds, ax=ax).get_lines()[0].get_ydata()
+    assert 0 < ax.get_ylim()[0] < zero == negative < 1e-14
+    assert legend(ax)[2:] == ["rounding error"]
+
+
+def test_a_long_line_is_thinned_without_losing_its_cycle_or_a_spike(ax):
+    t = np.arange(1, 200_001)
+    gaps = np.where(t == 123_457, 9.0, 1.0 + t % 2)
+    table = pd.DataFrame({"round": t, "potential": 1, "potential_gap": gaps})
+    plots.potential_gap(table.assign(average_potential_gap=np.nan, potential_bound=np.nan), ax=ax)
+    x, y = ax.get_lines()[0].get_data()
+    assert len(x) < 5000 and x[-1] == t[-1]
+    assert set(y[x > 100_000]) == {1, 2, 9}
+
+
+def test_regret_is_the_mean_within_the_middle_of_the_agents(icml, ax):
+    plots.regret(icml.regret, ax=ax)
+    east = icml.regret.query("population == 'east'")
+    assert_allclose(lines(ax)["east"][:, 1], east.groupby("round")["average_regret"].mean())
+    band = ax.collections[1].get_paths()[0].vertices
+    last = east.query("round == 30")["average_regret"]
+    assert_allclose(np.unique(band[band[:, 0] == 30, 1]), np.quantile(last, [0.1, 0.9]))
+
+
+def test_regret_is_weighted_by_mass(ax):
+    plots.regret(regret_table([1.0, 5.0]), agents=pd.DataFrame({"agent": [2, 1], "mass": [1, 3]}), ax=ax)
+    assert lines(ax)["all"].tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(("bounds", "drawn"), [([4, 6], 5), ([4, np.nan], np.nan)])
+def test_the_bound_is_drawn_only_if_every_agent_has_one(ax, bounds, drawn):
+    plots.regret(regret_table([1.0, 2.0], regret_bound=bounds), "discounted", ax=ax)
+    assert_allclose(ax.get_lines()[1].get_ydata(), [drawn])
+    assert ("bound" in legend(ax)) == (drawn == 5)
+
+
+@pytest.mark.parametrize("value", [-0.5, 0.0])
+def test_regret_that_is_not_positive_is_in_view(ax, value):
+    low, high = plots.regret(regret_table([value]), ax=ax).get_ylim()
+    assert low < value < high
+
+
+def test_populations_after_the_sixth_are_pooled(ax):
+    plots.regret(regret_table(np.arange(2000.0), [f"p{n}" for n in range(2000)]), ax=ax)
+    assert legend(ax) == [*(f"p{n}" for n in range(6)), "1,994 others"]
+    assert lines(ax)["1,994 others"][0, 1] == np.arange(6, 2000).mean()
+
+
+def in_triangle(shares):
+    _, right, top = np.asarray(shares).reshape(-1, 3).T
+    return np.column_stack([right + top / 2, top * HEIGHT])
+
+
+@pytest.mark.parametrize(
+    ("average", "column", "label"), [(False, "share", "μ"), (True, "average_share", "μ̄")]
+)
+def test_the_simplex_holds_play_agents_equilibrium_and_flow(icml, ax, average, column, label):
+    own = icml.paths.query("population == 'east'")
+    best = own.head(3).assign(share=[0, 0.25, 0.75]).drop(columns="round")[::-1]
+    flow = own.head(6).rename(columns={"round": "time"})[["time", "population", "path", "share"]]
+    plots.simplex(
+        icml.paths, "east", average=average, strategies=icml.strategies, equilibrium=best, flow=[flow], ax=ax
+    )
+    agents = icml.strategies.query("population == 'east' and round == 30")
+    assert_allclose(lines(ax)[f"east, {label}"], in_triangle(own[column]))
+    assert_allclose(lines(ax)["equilibrium"], in_triangle([0, 0.25, 0.75]))
+    assert_allclose(lines(ax)["replicator"], in_triangle(flow["share"]))
+    assert_allclose(ax.collections[0].get_offsets(), in_triangle(agents["probability"]))
+    assert [corner.get_text() for corner in ax.texts[:3]] == list(own["path"][:3])
+
+
+def test_the_simplex_of_two_paths_is_a_share_against_the_round(ax):
+    paths = run({"name": "pigou"}, all=trip()).paths
+    assert_allclose(
+        lines(plots.simplex(paths, ax=ax))["all, μ"], paths.query("path == 's>t'")[["share", "round"]]
+    )
+
+
+def test_the_less_used_paths_share_a_corner(ax):
+    start = {"s>t": 0.1, "s>t#2": 0.4, "s>t#3": 0.2, "s>t#4": 0.3}
+    plots.simplex(run(roads(*["s>t"] * 4), rounds=1, all=trip(start=start)).paths, ax=ax)
+    assert [corner.get_text() for corner in ax.texts] == ["s>t#2", "s>t#4", "2 other paths"]
+    assert_allclose(lines(ax)["all, μ"], in_triangle([0.4, 0.3, 0.3]))
+
+
+@pytest.mark.parametrize(("pair", "corner"), [(None, "2>3"), ((0, 1), "0>1")])
+def test_the_simplex_shows_one_pair_and_by_default_the_heaviest(icml, ax, pair, corner):
+    heavier = icml.paths["flow"] * np.where(icml.paths["population"] == "east", 2, 1)
+    plots.simplex(icml.paths.assign(population="all", flow=heavier), pair=pair, ax=ax)
+    assert ax.texts[0].get_text() == corner
+
+
+def test_a_small_network_shows_the_last_flows_and_closures(braess, ax):
+    plots.network(braess.edges, braess.info["positions"], ax=ax)
+    assert [label.get_text() for label in ax.texts[:5]] == ["0.5"] * 4 + ["closed"]
+    assert {node.get_text(): list(node.get_position()) for node in ax.texts[5:]} == braess.info["positions"]
+
+
+def test_parallel_and_opposite_edges_and_one_through_a_node_stay_apart(ax):
+    edges = run(roads("s>t", "s>t", "t>s", "t>No. #2", "s>No. #2"), rounds=1, all=trip()).edges
+    plots.network(edges, {"s": (0, 0), "t": (1, 0), "No. #2": (2, 0)}, ax=ax)
+    heights = [label.get_position()[1] for label in ax.texts[:5]]
+    assert heights[1] < heights[0] < 0 < heights[2] and heights[3] == 0 != heights[4]
+    bends = [arrow.get_connectionstyle().rad for arrow in ax.findobj(FancyArrowPatch)]
+    assert bends[1] > bends[0] == bends[2] > bends[3] == 0
+
+
+@pytest.mark.parametrize("free", [None, np.linspace(1, 2, 48)])
+def test_a_city_is_a_map_of_congestion(ax, free):
+    results = run({"name": "grid", "size": [4, 4]}, rounds=1, all=trip(0, 15))
+    edges = results.edges
+    streets = plots.network(edges, results.info["positions"], free_flow_costs=free, ax=ax).collections[0]
+    heat = edges["flow"] * edges["cost"] if free is None else edges["cost"] / free
+    assert_allclose(streets.get_array(), np.sort(heat))
+    assert len({tuple(each.mean(0).round(6)) for each in streets.get_segments()}) == 48
+    worst = edges.loc[heat.idxmax()]
+    ends = [results.info["positions"][worst[end]] for end in ("from", "to")]
+    assert_allclose(streets.get_segments()[-1], ends, atol=0.05)
+
+
+def test_a_layout_keeps_neighbours_close():
+    links = [(f"{x},{y}", f"{x + a},{y + 1 - a}") for x in range(20) for y in range(20) for a in (0, 1)]
+    places = place([*links, ("an", "island")], None)
+    longest = max(np.linalg.norm(places[tail] - places[head]) for tail, head in links)
+    assert 0 < longest < np.linalg.norm(places["0,0"] - places["19,19"]) / 8
+
+
+def test_a_node_without_a_position_lies_between_its_neighbours():
+    assert place([("0", "m"), ("m", "1")], {0: (0, 0), 1: (2, 4)})["m"].tolist() == [1, 2]
