@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from hedgerow.cli import scenarios, simulate
+from hedgerow.cli import scenarios, simulate, studies, views
 from hedgerow.errors import HedgerowError
 
 app = typer.Typer(
@@ -19,6 +19,10 @@ for command in (
     scenarios.check,
     simulate.run,
     simulate.solve,
+    studies.sweep,
+    studies.fit,
+    views.report,
+    views.dashboard,
     scenarios.fetch,
 ):
     app.command()(command)

@@ -1,0 +1,53 @@
+"""What a report needs of each table, read a part at a time so that the table's size does not matter."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from hedgerow.errors import HedgerowError
+from hedgerow.formats.tables import read_in_parts
+
+
+def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
+    """A stored table in parts, none of which splits a round."""
+    waiting: list[pa.Table] = []
+    for part in _parts(results, table):
+        rounds = part["round"].to_numpy()
+        cut = rounds.searchsorted(rounds[-1])
+        if cut or (waiting and waiting[-1]["round"][-1].as_py() < rounds[0]):
+            yield _frame(results, [*waiting, part[:cut]])
+            waiting = []
+        waiting.append(part[cut:])
+    if waiting:
+        yield _frame(results, waiting)
+
+
+def last_round(results: Any, table: str) -> pd.DataFrame:
+    return deque(in_whole_rounds(results, table), maxlen=1)[0]
+
+
+def flow_extremes(results: Any) -> pd.DataFrame:
+    """Each path's least and greatest flow, as two rows. They rank paths as the whole table would."""
+    extremes = pd.DataFrame()
+    for part in in_whole_rounds(results, "paths"):
+        rows = pd.concat([extremes, part[["population", "path", "flow"]]])
+        flows = rows.groupby(["population", "path"], sort=False, observed=True)["flow"]
+        extremes = pd.concat([flows.min(), flows.max()]).reset_index()
+    return extremes
+
+
+def _parts(results: Any, table: str) -> Iterator[pa.Table]:
+    file, types = results.folder / f"{table}.{results.info['file_format']}", results.info["tables"][table]
+    try:
+        yield from (part.select(list(types)) for part in read_in_parts(file, types) if len(part))
+    except (pa.ArrowInvalid, KeyError, FileNotFoundError) as error:
+        raise HedgerowError(f"{file}: this is not the table that hedgerow wrote: {error}") from None
+
+
+def _frame(results: Any, parts: list[pa.Table]) -> pd.DataFrame:
+    """Populations become categories, and so keep their colours in any excerpt."""
+    rows, names = pa.concat_tables(parts).to_pandas(), list(results.info["scenario"]["populations"])
+    return rows.astype({"population": pd.CategoricalDtype(names)}) if "population" in rows else rows
