@@ -28,7 +28,8 @@ class Tables:
     def __init__(
         self, tables: Mapping[str, pa.Table | Path], info: dict[str, Any], folder: Path | None = None
     ) -> None:
-        self._tables, self.info, self.folder = dict(tables), info | {"complete": True}, folder
+        self._tables, self.folder = dict(tables), folder
+        self.info: dict[str, Any] = info | {"complete": True}
         self._stamps = {name: _stamp(file) for name, file in tables.items() if isinstance(file, Path)}
 
     @property

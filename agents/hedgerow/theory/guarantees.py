@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.arrays import Floats
 from hedgerow.learning.rates import PowerSchedule
 from hedgerow.scheduler import Scheduler
 from hedgerow.theory import monotone
 
 Guarantee = dict[str, Any]
-Columns = Mapping[str, Floats]
+Columns = Mapping[str, np.ndarray]
 
 MOST_WORK = 1e6  # for Λ: a few milliseconds
 FAITHFUL = ("noise", "delay", "event", "assignment")  # what every statement about the rules excludes

@@ -117,8 +117,8 @@ def _cycling(seen: Evidence) -> tuple[str, str] | None:
     if movement <= 30 * seen.kick or movement * seen.length <= 20 * seen.relative_gap[-1]:
         return None
     facts = f"μ moves by {movement:.2g} a round, and the potential gap at its average is {average[-1]:.2g}."
-    falling = average[seen.late].max() <= max(average[seen.early].max() / 2, ROUNDING * seen.potential[-1])
-    if falling and average[-1] <= seen.mean_gap(1 / 2, 1) / 1000:
+    falling = average[seen.late].max() <= max(0.55 * average[seen.early].max(), ROUNDING * seen.potential[-1])
+    if falling and average[-1] <= seen.mean_gap(1 / 2, 1) / 10:
         return "average_converged", f"Only the average of play converges: {facts}"
     return "cycling", f"Play cycles or is chaotic: {facts}"
 

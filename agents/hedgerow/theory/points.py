@@ -1,7 +1,7 @@
 """What can be said of a point μ: whether it is at rest, and how fast the potential falls there."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from hedgerow.game.shortest import relative_gaps
 from hedgerow.scenario import Scenario
 from hedgerow.theory.path_game import PathGame
 
-Point = pd.DataFrame | Mapping[str, Mapping[str, float]]
+Point: TypeAlias = pd.DataFrame | Mapping[str, Mapping[str, float]]
 
 
 def classify(

@@ -92,7 +92,7 @@ def _checked(times: ArrayLike) -> Floats:
     except (TypeError, ValueError):
         values = np.empty(0)
     if values.ndim > 1 or not len(values) or not ((values >= 0) & (values < np.inf)).all():
-        raise HedgerowError(f"times should be finite numbers, 0 or more, such as [0, 1, 5]; got {times}.")
+        raise HedgerowError(f"times should be finite numbers, 0 or more, such as [0, 1, 5]; got {times!r}.")
     return values
 
 

@@ -21,7 +21,7 @@ def stiffness(game: PathGame) -> float:
     shares = game.equilibrium()
     flows, losses = game.flows(shares), game.losses(shares)
     tied = (shares > 0) | (centred(game.paths, shares, losses) <= TIE * losses)
-    tied &= (game.paths.pair_totals(tied * 1.0) > 1)[game.paths.pairs] & (game.masses > 0)
+    tied &= (game.paths.pair_totals(tied.astype(float)) > 1)[game.paths.pairs] & (game.masses > 0)
     if not tied.any():
         return 0.0
     paths = game.paths.select(tied)
@@ -43,7 +43,7 @@ def _most_even(paths: Paths, masses: Floats, shares: Floats, scales: Floats) -> 
         logs = centred(paths, shares, paths.sums(scales * y))
         trial, totals = softmax_by_run(logs, paths.pair_starts)
         gradient = scales * paths.loads(masses * (trial - shares), len(scales))
-        return masses[paths.pair_starts[:-1]] @ totals, gradient
+        return float(masses[paths.pair_starts[:-1]] @ totals), gradient
 
     options = {"ftol": 0, "gtol": 1e-12 * np.sqrt(masses.min()), "maxiter": 300}
     y = minimize(dual, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options).x

@@ -66,7 +66,7 @@ def _latest_game(scheduler: Scheduler, rounds: Columns) -> tuple[int, Columns]:
 def _agents(scheduler: Scheduler) -> Columns:
     """The latest round's regret rows, with each agent's mass and its population's number."""
     engine, roster = scheduler.engine, scheduler.roster
-    columns = _numbers(scheduler.recorder.latest(engine, ["regret"])["regret"])
+    columns: dict[str, Any] = _numbers(scheduler.recorder.latest(engine, ["regret"])["regret"])
     masses = engine.stage.game.demand.masses / np.maximum(engine.remaining, 1)
     return columns | {
         "mass": masses[roster.pairs[engine.present]],
@@ -76,7 +76,7 @@ def _agents(scheduler: Scheduler) -> Columns:
 
 def _populations(scheduler: Scheduler, agents: Columns) -> dict[str, dict[str, float | None]]:
     """Each population's mass, and the mass-weighted means of its agents' figures."""
-    names, owners = scheduler.roster.names, agents["population"].astype(int, copy=False)
+    names, owners = scheduler.roster.names, agents["population"]
     masses = np.bincount(owners, agents["mass"], len(names))
     means = {"mass": masses} | {
         key: np.bincount(owners, agents["mass"] * agents[key], len(names))
@@ -87,12 +87,15 @@ def _populations(scheduler: Scheduler, agents: Columns) -> dict[str, dict[str, f
 
 
 def _evidence(scheduler: Scheduler, first: int, rounds: Columns, agents: Columns) -> Evidence:
-    sections, owners = scheduler.roster.sections, agents["population"].astype(int, copy=False)
+    sections, owners = scheduler.roster.sections, agents["population"]
     noise = np.array([_noise_size(each, scheduler, agents) for each in sections])
     lasting = any(size and not each.rate.decay for size, each in zip(noise, sections, strict=True))
     kick = (agents["rate"] * noise[owners]).max(initial=0.0) / scheduler.world.loss_scale
-    facts = {"own_gap": _own_gap(scheduler, rounds), "kick": kick, "barrier": _barrier(scheduler)}
-    return Evidence(first=first, lasting_noise=lasting, **facts | {name: rounds[name] for name in EVIDENCE})
+    columns: dict[str, Any] = {name: rounds[name] for name in EVIDENCE}
+    own_gap, barrier = _own_gap(scheduler, rounds), _barrier(scheduler)
+    return Evidence(
+        first=first, own_gap=own_gap, kick=kick, lasting_noise=lasting, barrier=barrier, **columns
+    )
 
 
 def _noise_size(section: PopulationSection, scheduler: Scheduler, agents: Columns) -> float:
