@@ -76,14 +76,14 @@ def input_files(scenario: Scenario) -> list[Path]:
 
 def _demand(scenario: Scenario, network: Network) -> tuple[Demand, Ints]:
     trips = functools.cache(lambda file: read_trips(file, network))
-    parts = []
+    parts: list[tuple] = []
     for name, each in scenario.populations.items():
         if each.trips:
             with located(f"populations.{name}.trips"):
                 found = trips(each.trips)
                 if not len(found):
                     raise HedgerowError(f"{each.trips} holds no demand between different nodes.")
-            parts.append((found.origins, found.destinations, found.masses * each.share))
+            parts.append((found.origins, found.destinations, found.masses * (each.share or 1)))
             continue
         ends = []
         for key in ("origin", "destination"):

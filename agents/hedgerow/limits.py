@@ -85,7 +85,8 @@ def check_memory(scenario: Scenario, footprint: Footprint, keeping_tables: bool)
         key = max(needs, key=lambda key: needs[key][0])
         with located(scenario.source):
             raise HedgerowError(
-                f"{key}: this needs about {size_text(total)} of memory, and {size_text(free)} is free. {needs[key][1]}"
+                f"{key}: this needs about {size_text(total)} of memory,"
+                f" and {size_text(free)} is free. {needs[key][1]}"
             )
 
 
@@ -96,6 +97,6 @@ def check_disk(scenario: Scenario, needed: int, folder: Path) -> None:
     if needed > free:
         with located(scenario.source):
             raise HedgerowError(
-                f"record.every: the tables would take about {size_text(needed)}, and {size_text(free)} of disk is free."
-                ' Raise it, or set it to "auto".'
+                f"record.every: the tables would take about {size_text(needed)},"
+                f' and {size_text(free)} of disk is free. Raise it, or set it to "auto".'
             )

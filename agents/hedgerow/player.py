@@ -76,10 +76,10 @@ class Player(mesa.Agent):
         shares, is_open = np.asarray(value, float), self._open()
         if shares.shape != is_open.shape or not (shares.min() >= 0 and abs(shares.sum() - 1) <= 1e-6):
             raise HedgerowError(
-                f"{self._name()}: expected {len(is_open)} probabilities that sum to 1, got {value}."
+                f"{self._name()}: expected {len(is_open)} probabilities that sum to 1, got {shares}."
             )
         if shares[~is_open].any():
-            raise HedgerowError(f"{self._name()}: {value} uses a closed path. Give closed paths 0.")
+            raise HedgerowError(f"{self._name()}: {shares} uses a closed path. Give closed paths 0.")
         self.model.scheduler.assign(self._number, shares[is_open] / shares.sum())
 
     @property

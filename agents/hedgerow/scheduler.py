@@ -61,13 +61,12 @@ class Scheduler:
         while (played := self.round) < end:
             if played >= self._prepared:
                 self._prepare(played + 1, end)
-            last = played + 1 if self.learners else min(end, self._prepared)
-            outcome = self.engine.play(last, pausing=last == min(end, self._prepared) or bool(self.learners))
+            outcome = self.engine.play(min(end, self._prepared))
             if outcome == TAPE_FULL:
                 self.recorder.flush(self.engine, only_full=True)
             elif outcome:
                 self._fail(outcome)
-            if self.learners:
+            elif self.learners:
                 self._let_players_learn()
 
     def assign(self, agent: int, strategy: Floats) -> None:
@@ -146,19 +145,20 @@ class Scheduler:
 
     def _fail(self, outcome: int) -> NoReturn:
         state, t = self.engine.state, self.round
+        self.recorder.flush(self.engine)
         if outcome == BAD_COST:
             edge = int(np.argmin(self.engine.stage.game.losses(state.roads.flows) < LARGEST_COST))
             label, flow = self.engine.stage.game.network.edge_labels[edge], state.roads.flows[edge]
             message = (
-                f"round {t + 1}: edge {label} has no finite cost at its flow of {flow:.6g}. That is beyond the"
-                " cost's domain, or overflows. Lower the mass or the rates, or change the start or the cost."
+                f"round {t + 1}: edge {label} has no finite cost at its flow of {flow:.6g}, which is"
+                " beyond its domain or overflows. Lower the mass or the rates, or change the start or cost."
             )
         else:
             pair = self.engine.layout.pairs[state.faults.max() - 1, 0]
             rule = self.roster.methods[self.roster.pair_methods[pair]].rule
             message = (
-                f"round {t}: the rule {rule.name} failed. It must leave a strategy that is not negative or NaN"
-                " and sums to 1 (see hr.normalise), and index only paths that exist."
+                f"round {t}: the rule {rule.name} failed. It must leave a strategy that is not negative"
+                " or NaN and sums to 1 (see hr.normalise), and index only paths that exist."
             )
         with located(self.scenario.source):
             raise HedgerowError(message)

@@ -54,7 +54,7 @@ def _paths(scenario: Scenario, games: Games, game: Game, found: equilibrium.Equi
     paths, shares = found.paths, found.shares
     if len(game.network.tails) <= SMALL_NETWORK:
         paths, _, used = choose_paths(game, found, np.arange(len(game.demand)), "auto").union(paths)
-        shares = np.bincount(used, shares, len(paths))
+        shares = np.bincount(used, shares, len(paths)).astype(float)
     return table_of(
         population=named(
             list(scenario.populations), np.searchsorted(games.pair_starts, paths.pairs, "right") - 1

@@ -191,4 +191,4 @@ def most_flow(game: Game, paths: Paths) -> Floats:
     pairs, touched = np.divmod(
         np.unique(np.repeat(paths.pairs.astype(np.int64), paths.lengths) * edges + paths.edges), edges
     )
-    return np.bincount(touched, game.demand.masses[pairs], edges)
+    return np.bincount(touched, game.demand.masses[pairs], edges).astype(float)

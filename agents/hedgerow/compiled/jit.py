@@ -19,24 +19,29 @@ import platformdirs
 from numba.core import event
 
 SOURCE_ROOT = Path(__file__).parents[2]
-CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("hedgerow"))  # type: ignore[attr-defined]
+CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("hedgerow"))
 
 
-def kernel(function: Callable | None = None, /, *, fingerprint: str = "", **options: Any) -> Any:
+def kernel(
+    function: Callable | None = None, /, *, fingerprint: str = "", cached: bool = True, **options: Any
+) -> Any:
     """`numba.njit`, cached, without the GIL, and with IEEE division. Use it bare or with options.
 
     `fingerprint` stands for any code that the kernel calls and its module does not import.
     """
     if function is None:
-        return functools.partial(kernel, fingerprint=fingerprint, **options)
+        return functools.partial(kernel, fingerprint=fingerprint, cached=cached, **options)
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    if not cached:
+        return compiled
     sources = "".join(source for _, source in sorted(_sources(function.__module__).items()))
-    config: Any = numba.config
-    default = config.CACHE_DIR
-    config.CACHE_DIR = str(CACHE_ROOT / hashlib.sha256((sources + fingerprint).encode()).hexdigest()[:16])
+    default = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(
+        CACHE_ROOT / hashlib.sha256((sources + fingerprint).encode()).hexdigest()[:16]
+    )
     with suppress(RuntimeError):  # no folder can be written: compile in each process
         compiled.enable_caching()
-    config.CACHE_DIR = default
+    numba.config.CACHE_DIR = default
     return compiled
 
 
@@ -76,7 +81,7 @@ class _CompilationNotice(event.Listener):
         if not self.given and event.data["dispatcher"].py_func.__module__.startswith("hedgerow."):
             self.given = True
             logging.getLogger("hedgerow").warning(
-                "hedgerow is compiling for this machine. It takes up to half a minute, and is kept for next time."
+                "hedgerow is compiling for this machine: a few seconds now, and none next time."
             )
 
     def on_end(self, event: Any) -> None:

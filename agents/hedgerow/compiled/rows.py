@@ -1,7 +1,7 @@
 """Reading and writing lanes in arrays whose last axis has one entry for each lane."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -86,22 +86,44 @@ def checked(typing: Any, view: Any, lane: Any) -> Any:
     return Rows(REALS if whole else types.float64, checked=True)(view, lane), emit
 
 
+def _places(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[tuple[Any, Any]]:
+    """Each lane, with the address of `values[places[row, lane]]`. The places are unsigned."""
+    values, places = (
+        context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1)
+    )
+    places = builder.gep(places, [builder.mul(arguments[2], cgutils.intp_t(WIDTH))])
+    for lane in map(cgutils.int32_t, range(WIDTH)):
+        yield (
+            lane,
+            builder.gep(values, [builder.zext(builder.load(builder.gep(places, [lane])), cgutils.intp_t)]),
+        )
+
+
 @intrinsic
 def gather(typing: Any, values: Any, places: Any, row: Any) -> Any:
-    """`values[places[row]]`, as lanes. The places are unsigned."""
+    """`values[places[row]]`, as lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source, indices = (
-            context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1)
-        )
-        indices = builder.gep(indices, [builder.mul(arguments[2], cgutils.intp_t(WIDTH))])
         lanes = context.get_value_type(REALS)(None)
-        for lane in map(cgutils.int32_t, range(WIDTH)):
-            place = builder.zext(builder.load(builder.gep(indices, [lane])), cgutils.intp_t)
-            lanes = builder.insert_element(lanes, builder.load(builder.gep(source, [place])), lane)
+        for lane, address in _places(context, builder, signature, arguments):
+            lanes = builder.insert_element(lanes, builder.load(address), lane)
         return lanes
 
     return REALS(values, places, types.intp), emit
+
+
+@intrinsic
+def scatter_add(typing: Any, values: Any, places: Any, row: Any, amounts: Any) -> Any:
+    """`values[places[row]] += amounts`, lane after lane, so that a place may repeat."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        for lane, address in _places(context, builder, signature, arguments):
+            builder.store(
+                builder.fadd(builder.load(address), builder.extract_element(arguments[3], lane)), address
+            )
+        return context.get_dummy_value()
+
+    return types.none(values, places, types.intp, REALS), emit
 
 
 def _address(context: Any, builder: Any, kind: Rows, view: Any, index: Any) -> Any:
@@ -159,8 +181,9 @@ def _reduction(combine: Callable) -> Callable:
     return choose
 
 
-for _name, _combine in {"min": min, "max": max, "sum": operator.add}.items():
-    overload_method(Rows, _name, jit_options=INLINE)(_reduction(_combine))
+overload_method(Rows, "min", jit_options=INLINE)(_reduction(min))
+overload_method(Rows, "max", jit_options=INLINE)(_reduction(max))
+overload_method(Rows, "sum", jit_options=INLINE)(_reduction(operator.add))
 
 
 @overload_method(Rows, "dot", jit_options=INLINE)

@@ -1,4 +1,4 @@
-"""The Python handle on one stage's arrays. It speaks of agents and paths, so that no one else need know of lanes."""
+"""The Python handle on one stage's arrays. It speaks of agents and paths, and hides the lanes."""
 
 import os
 from collections.abc import Mapping
@@ -13,12 +13,12 @@ from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import build_state, build_tapes
 from hedgerow.engine.layout import Layout
-from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
+from hedgerow.engine.rounds import FINISHED, play_rounds, play_shards_in_threads
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.state import ALL_SHARDS, GAMMA, RECORD, SHARD
 from hedgerow.engine.tapes import record
+from hedgerow.learning.compiler import START
 from hedgerow.learning.regret import AVERAGED, REPORT
-from hedgerow.learning.rule import START
 from hedgerow.population import Roster
 from hedgerow.world import Stage
 
@@ -36,7 +36,7 @@ class Engine:
     """Arrays indexed by *cell* run over all the world's paths; those by *open cell*, over this stage's."""
 
     def __init__(self, roster: Roster, stage: Stage, threads: int | None) -> None:
-        self.roster, self.threads = roster, threads
+        self.roster, self.threads, self.outcome = roster, threads, FINISHED
         pair_starts = offsets(stage.offered)[roster.world.paths.pair_starts]
         sizes, edges = np.diff(pair_starts), len(stage.game.network.tails)
         self.layout = Layout.plan(roster.pair_methods, sizes, roster.pair_agents, edges)
@@ -61,11 +61,11 @@ class Engine:
         state.entries[RECORD] = entry_point(record, state, self.tapes, 0)
         state.entries[SHARD] = entry_point(play_shard, state, 0, 0, 0)
 
-    def play(self, last: int, pausing: bool) -> int:
+    def play(self, last: int) -> int:
         """Play up to round `last`, unless something needs attention first. The outcome says what."""
         state = self.state
         if len(state.faults) > 1:
-            available = numba.config.NUMBA_NUM_THREADS if os.getpid() == FIRST_PROCESS else 1  # type: ignore[attr-defined]
+            available = numba.config.NUMBA_NUM_THREADS if os.getpid() == FIRST_PROCESS else 1
             threads, state.entries[ALL_SHARDS] = (
                 min(self.threads or available, available, len(state.faults)),
                 0,
@@ -73,7 +73,8 @@ class Engine:
             if threads > 1:
                 state.entries[ALL_SHARDS] = entry_point(play_shards_in_threads, state, 0, 0, 0)
                 numba.set_num_threads(threads)
-        return play_rounds(state, self.tapes, last, pausing)
+        self.outcome = play_rounds(state, self.tapes, last)
+        return self.outcome
 
     def tally(self) -> None:
         """Find the next round's flows again, after strategies or masses were changed from outside."""

@@ -13,10 +13,13 @@ from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.record import Record
 from hedgerow.game.paths import Paths
 
+ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
+PARENT, EDGE, DEPTH, FIRST_CHILD, NEXT_SIBLING = range(5)
+
 
 @dataclass(frozen=True, eq=False)
 class Forest(Record):
-    """Nodes, by shard and then by depth. A shard's first node is the empty prefix, its own parent."""
+    """Nodes, by shard and then by depth. A shard begins with ROOTS empty prefixes, their own parents."""
 
     starts: Ints  # each shard's first node, and the end
     parents: Ints
@@ -26,7 +29,7 @@ class Forest(Record):
     @classmethod
     def grow(cls, paths: Paths, numbers: Ints, shard_rows: Ints, edge_count: int) -> "Forest":
         """The forest of the paths with these numbers, those of a shard lying between two `shard_rows`."""
-        size = int(paths.lengths[numbers].sum()) + len(shard_rows)
+        size = int(paths.lengths[numbers].sum()) + ROOTS * len(shard_rows)
         nodes, leaves = np.zeros((size, 5), np.uint32), np.zeros(numbers.shape, np.uint32)
         starts = np.zeros(len(shard_rows), np.int64)
         _insert(
@@ -46,9 +49,6 @@ class Forest(Record):
         return cls(starts, renamed[nodes[order, PARENT]], nodes[order, EDGE], renamed[leaves])
 
 
-PARENT, EDGE, DEPTH, FIRST_CHILD, NEXT_SIBLING = range(5)
-
-
 @kernel(_nrt=False)
 def _insert(
     edge_starts: Ints,
@@ -63,7 +63,9 @@ def _insert(
     """Fill `nodes`, `leaves` and `starts`. `tops` finds the root's children, which may be thousands."""
     for shard in range(len(shard_rows) - 1):
         root = starts[shard]
-        nodes[root, PARENT], count = root, root + 1
+        count = root + ROOTS
+        for node in range(root, count):
+            nodes[node, PARENT] = node
         for row in range(shard_rows[shard], shard_rows[shard + 1]):
             for lane in range(numbers.shape[1]):
                 node, path = root, numbers[row, lane]
@@ -73,7 +75,7 @@ def _insert(
                     while child > root and nodes[child, EDGE] != edge:
                         child = np.int64(nodes[child, NEXT_SIBLING])
                     if child <= root:
-                        child, count = count, count + 1
+                        child, count = np.int64(count), count + 1
                         nodes[child, PARENT], nodes[child, EDGE], nodes[child, DEPTH] = (
                             node,
                             edge,
@@ -81,7 +83,7 @@ def _insert(
                         )
                         nodes[child, NEXT_SIBLING], nodes[node, FIRST_CHILD] = nodes[node, FIRST_CHILD], child
                         if node == root:
-                            tops[edge] = child
+                            tops[edge], nodes[child, PARENT] = child, root + child % ROOTS
                     node = child
                 leaves[row, lane] = node
         starts[shard + 1] = count
@@ -90,17 +92,18 @@ def _insert(
 @inline
 def add_up(forest: Forest, shard: int, costs: Floats, totals: Floats) -> None:
     """Set each prefix's total cost."""
-    for node in range(np.uint64(forest.starts[shard] + 1), np.uint64(forest.starts[shard + 1])):
+    for node in range(np.uint64(forest.starts[shard] + ROOTS), np.uint64(forest.starts[shard + 1])):
         totals[node] = totals[forest.parents[node]] + costs[forest.edges[node]]
 
 
 @inline
 def drain(forest: Forest, shard: int, loads: Floats, flows: Floats) -> None:
     """Carry the loads at the leaves to the root, adding them to `flows`. The loads are left at 0."""
-    root = forest.starts[shard]
-    for index in range(forest.starts[shard + 1] - 1, root, -1):
+    first = forest.starts[shard] + ROOTS
+    for index in range(forest.starts[shard + 1] - 1, first - 1, -1):
         node = np.uint64(index)
         load, loads[node] = loads[node], 0.0
         flows[forest.edges[node]] += load
         loads[forest.parents[node]] += load
-    loads[root] = 0.0
+    for root in range(first - ROOTS, first):
+        loads[root] = 0.0

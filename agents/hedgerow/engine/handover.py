@@ -9,7 +9,7 @@ ENTRY_SHARE = 0.01  # of an agent's mass, split among its newly opened paths
 
 
 def hand_over(old: Engine, new: Engine) -> None:
-    """Start `new` where `old` stopped. Regret and averages begin afresh, and regret bounds no longer apply."""
+    """Start `new` where `old` stopped. Regret and averages begin afresh, without regret bounds."""
     new.state.clock[:], new.state.roads.costs[:] = old.state.clock, old.state.roads.costs
     new.state.crowd.guarded.ravel()[new.layout.places] = old.state.crowd.guarded.ravel()[old.layout.places]
     new.state.ledger.surprise[:] = np.nan

@@ -60,7 +60,7 @@ class Layout:
 
 
 def _columns(pairs: Ints, paths: int, agents: int) -> tuple[Ints, Ints, Ints]:
-    """For alike pairs: each column's pair, the rank of its first agent in that pair, and each block's depth."""
+    """For alike pairs: each column's pair, its first agent's rank in that pair, and each block's depth."""
 
     def block_count(split: int) -> int:
         return -(-len(pairs) * split // WIDTH)

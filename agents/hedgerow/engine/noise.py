@@ -1,30 +1,28 @@
 """What agents observe: losses with bias and Gaussian noise, on paths or on edges."""
 
-from typing import Any
-
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.compiled.jit import inline
+from hedgerow.compiled.jit import helper, inline
 from hedgerow.compiled.lanes import WIDTH, Value, anyone, as_word, multiply_add
 from hedgerow.compiled.rows import rows
 from hedgerow.engine.state import State
+from hedgerow.learning.crowd import Block
 from hedgerow.learning.draws import draw, normals
 from hedgerow.learning.simplex import Rows
 
 
-@inline
-def blur(state: State, number: int, t: int, costs: Floats, loss: Rows, seen_row: int) -> None:
+@helper(_nrt=False)
+def blur(state: State, block: Block, t: int, costs: Floats, loss: Rows, seen_row: int) -> None:
     """Write a block's observed losses from `seen_row` on: once if noise is shared, else for each tile."""
-    block = state.crowd.blocks[number]
     method, paths = state.methods[block.method], block.paths
     tiles = block.depth if method.private else 1
     streams = (
         rows(state.crowd.stream, block.tile, tiles)
         if method.private
-        else rows(state.columns.stream, number, 1)
+        else rows(state.columns.stream, block.number, 1)
     )
-    std, bias = rows(state.columns.noise, number, 1)[0], rows(state.columns.bias, block.path_row, paths)
+    std, bias = rows(state.columns.noise, block.number, 1)[0], rows(state.columns.bias, block.path_row, paths)
     on_paths, relative, moment = not method.on_edges, method.relative, np.uint64(2 * t + 1)
     for level in range(tiles):
         seen, stream = (
@@ -43,7 +41,7 @@ def blur(state: State, number: int, t: int, costs: Floats, loss: Rows, seen_row:
 
 @inline
 def _add_edge_noise(
-    state: State, block: Any, p: int, costs: Floats, std: Value, streams: Rows, moment: Value, seen_row: int
+    state: State, block: Block, p: int, costs: Floats, std: Value, streams: Rows, moment: Value, seen_row: int
 ) -> None:
     """Walk each lane's p-th path back to its origin. An edge's draw is the same on every path."""
     forest, scratch, relative = state.roads.forest, state.crowd.scratch, state.methods[block.method].relative

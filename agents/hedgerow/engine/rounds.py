@@ -16,7 +16,7 @@ from hedgerow.engine.state import (
     WINDOW,
     State,
 )
-from hedgerow.engine.tapes import STRATEGIES, Tapes, any_full
+from hedgerow.engine.tapes import STRATEGIES, Tapes, free_frames
 from hedgerow.game.costs import evaluate
 
 LARGEST_COST = 1e140  # beyond it, sums and squares of losses could overflow
@@ -25,20 +25,21 @@ FINISHED, TAPE_FULL, BAD_COST, BAD_RULE = range(4)
 
 
 @kernel(_nrt=False)
-def play_rounds(state: State, tapes: Tapes, last: int, pausing: bool) -> int:
-    """Play up to round `last`, and say why it stopped. If `pausing`, leave that round ready to be recorded."""
+def play_rounds(state: State, tapes: Tapes, last: int) -> int:
+    """Play up to round `last`, and say why it stopped. Short of a fault, the latest round can be recorded."""
     for t in range(state.clock[0] + 1, last + 1):
-        due = tapes.due[t % WINDOW]
+        due, room = tapes.due[t % WINDOW], free_frames(tapes)
+        if room == 0:
+            return TAPE_FULL
         aggregate(state)  # π → μ → φ
         if not price(state, t):  # φ → c(φ)
             return BAD_COST
         keep_time(state, t)
-        if not charge_and_update(state, t, tasks(due, pausing and t == last)):  # c → ℓ → regret, next π
+        pausing = t == last or (due != 0 and room == 1)
+        if not charge_and_update(state, t, tasks(due, pausing)):  # c → ℓ → regret, and the next π
             return BAD_RULE
         if due:
             call(state.entries[RECORD], (state, tapes, due))
-            if any_full(tapes):
-                return TAPE_FULL
     return FINISHED
 
 

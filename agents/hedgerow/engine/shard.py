@@ -1,15 +1,14 @@
 """One shard's part of a round: its agents are charged, observe and update, and their flows are added up."""
 
-import numpy as np
-
 from hedgerow.arrays import Floats
-from hedgerow.compiled.jit import inline, kernel
-from hedgerow.compiled.lanes import WIDTH, anyone, multiply_add
+from hedgerow.compiled.jit import helper, inline, kernel
+from hedgerow.compiled.lanes import anyone, multiply_add
 from hedgerow.compiled.record import call
-from hedgerow.compiled.rows import gather, rows
+from hedgerow.compiled.rows import gather, rows, scatter_add
 from hedgerow.engine.forest import add_up, drain
 from hedgerow.engine.noise import blur
 from hedgerow.engine.state import GAMMA, KEEP_STRATEGIES, ONE, PLAY, REPORT, WINDOW, Roads, State
+from hedgerow.learning.crowd import Block, block_at, unrolled
 from hedgerow.learning.regret import charge, report
 from hedgerow.learning.simplex import Rows
 
@@ -24,17 +23,11 @@ def play_shard(state: State, shard: int, t: int, tasks: int) -> None:
     if tasks & PLAY:
         add_up(roads.forest, shard, roads.costs[cost_row(roads, t)], roads.prefix_losses)
     for number in range(state.shard_starts[shard], state.shard_starts[shard + 1]):
-        sound = True
-        if tasks & PLAY:
-            _charge(state, number, t, tasks, scratch_row)
-            wanted = state.methods[state.crowd.blocks[number].method].delay
-            if wanted not in (0, delay):
-                delay = wanted
-                add_up(
-                    roads.forest, shard, roads.costs[cost_row(roads, max(t - delay, 1))], roads.delayed_losses
-                )
-            sound = _learn(state, number, t, scratch_row)
-        if not (_tally(state, number, t + 1) and sound):
+        block = block_at(state.crowd, number)
+        if state.methods[block.method].delay not in (0, delay):
+            delay = state.methods[block.method].delay
+            add_up(roads.forest, shard, roads.costs[cost_row(roads, max(t - delay, 1))], roads.delayed_losses)
+        if not unrolled(_play_block, block.paths, (state, block, t, tasks, scratch_row)):
             state.faults[shard] = number + 1
     flows = roads.shard_flows[shard]
     for edge in range(len(flows)):
@@ -43,91 +36,94 @@ def play_shard(state: State, shard: int, t: int, tasks: int) -> None:
 
 
 @inline
-def cost_row(roads: Roads, t: int) -> int:
-    return t % len(roads.costs) if len(roads.costs) > 1 else 0
+def _play_block(paths: int, arguments: tuple) -> bool:
+    """Says whether the block's rule did its job."""
+    state, block, t, tasks, scratch_row = arguments
+    block, sound = Block(block.number, paths, *block[2:]), True
+    if tasks & PLAY:
+        loss = _read_losses(state, block, state.roads.prefix_losses, scratch_row)
+        _charge(state, block, t, loss, rows(state.crowd.scratch, scratch_row + paths, paths))
+        if tasks & REPORT:
+            _report(state, block, t, loss, tasks & KEEP_STRATEGIES)
+        sound = _learn(state, block, t, scratch_row)
+    return _tally(state, block, t + 1) and sound
 
 
 @inline
-def _read_losses(state: State, number: int, prefix_losses: Floats, scratch_row: int) -> Rows:
-    block = state.crowd.blocks[number]
-    loss, path_row = rows(state.crowd.scratch, scratch_row, block.paths), block.path_row
-    for p in range(len(loss)):
-        loss[p] = gather(prefix_losses, state.roads.forest.leaves, path_row + p)
+def _read_losses(state: State, block: Block, prefix_losses: Floats, scratch_row: int) -> Rows:
+    loss = rows(state.crowd.scratch, scratch_row, block.paths)
+    for p in range(block.paths):
+        loss[p] = gather(prefix_losses, state.roads.forest.leaves, block.path_row + p)
     return loss
 
 
 @inline
-def _charge(state: State, number: int, t: int, tasks: int, scratch_row: int) -> None:
-    """Charge the true losses to a block's agents and to its columns, and report if asked."""
-    crowd, columns, block = state.crowd, state.columns, state.crowd.blocks[number]
-    method, paths, weights = state.methods[block.method], block.paths, state.timetable[t % WINDOW]
-    loss = _read_losses(state, number, state.roads.prefix_losses, scratch_row)
-    excess, gamma = rows(crowd.scratch, scratch_row + paths, paths), weights[GAMMA]
-    charge(crowd, state.ledger, number, loss, excess, (weights[method.schedule], 1.0, gamma))
-    shares, sums = shares_of(state, number, t), rows(columns.share_sums, block.path_row, paths)
-    for p in range(paths):
+def _charge(state: State, block: Block, t: int, loss: Rows, excess: Rows) -> None:
+    """Charge the true losses to a block's agents and to its columns."""
+    weights = state.timetable[t % WINDOW]
+    schedule, gamma = weights[state.methods[block.method].schedule], weights[GAMMA]
+    charge(state.crowd, state.ledger, block, loss, excess, (schedule, 1.0, gamma))
+    shares, sums = shares_of(state, block, t), rows(state.columns.share_sums, block.path_row, block.paths)
+    for p in range(block.paths):
         sums[p] = multiply_add(gamma, shares[p], sums[p])
-    rows(columns.paid, number, 1)[0] += gamma * shares.dot(excess)
-    if tasks & REPORT:
-        elapsed, bound = (
-            (state.elapsed[method.schedule], state.elapsed[ONE]),
-            (method.bound_constant, method.bound_step),
-        )
-        report(crowd, state.ledger, number, loss, weights[method.schedule], elapsed, bound)
-    if tasks & KEEP_STRATEGIES:
-        strategies, played = (
-            rows(crowd.strategy, block.row, paths * block.depth),
-            rows(state.played, block.row, 0),
-        )
-        for row in range(len(strategies)):
-            played[row] = strategies[row]
+    rows(state.columns.paid, block.number, 1)[0] += gamma * shares.dot(excess)
+
+
+@helper(_nrt=False)
+def _report(state: State, block: Block, t: int, loss: Rows, keep_strategies: int) -> None:
+    """Keep what the tables need and the update will overwrite."""
+    method = state.methods[block.method]
+    elapsed = state.elapsed[method.schedule], state.elapsed[ONE]
+    bound = method.bound_constant, method.bound_step
+    report(
+        state.crowd, state.ledger, block, loss, state.timetable[t % WINDOW, method.schedule], elapsed, bound
+    )
+    if keep_strategies:
+        for row in range(block.row, block.row + block.paths * block.depth):
+            rows(state.played, row, 1)[0] = rows(state.crowd.strategy, row, 1)[0]
 
 
 @inline
-def _learn(state: State, number: int, t: int, scratch_row: int) -> bool:
+def _learn(state: State, block: Block, t: int, scratch_row: int) -> bool:
     """Let a block observe and apply its rule. The true losses are at `scratch_row`."""
-    block = state.crowd.blocks[number]
-    method, seen_row = state.methods[block.method], scratch_row
+    method, roads, seen_row = state.methods[block.method], state.roads, scratch_row
     if method.delay:
-        _read_losses(state, number, state.roads.delayed_losses, scratch_row)
+        _read_losses(state, block, roads.delayed_losses, scratch_row)
     if method.noisy:
         seen_row += block.paths
-        loss = rows(state.crowd.scratch, scratch_row, block.paths)
-        blur(
-            state,
-            number,
-            t,
-            state.roads.costs[cost_row(state.roads, max(t - method.delay, 1))],
-            loss,
-            seen_row,
-        )
+        costs = roads.costs[cost_row(roads, max(t - method.delay, 1))]
+        blur(state, block, t, costs, rows(state.crowd.scratch, scratch_row, block.paths), seen_row)
     stride, schedule = block.paths if method.private else 0, state.timetable[t % WINDOW, method.schedule]
-    return call(method.rule, (state.crowd, number, seen_row, stride, t, schedule))
+    return call(method.rule, (state.crowd, block.number, seen_row, stride, t, schedule))
 
 
 @inline
-def _tally(state: State, number: int, t: int) -> bool:
-    """Add a block's strategies up into μₜ and the loads of its paths. Says whether they are distributions."""
-    crowd, roads, block = state.crowd, state.roads, state.crowd.blocks[number]
-    paths, depth, path_row, shares = block.paths, block.depth, block.path_row, shares_of(state, number, t)
-    strategies, present = (
-        rows(crowd.strategy, block.row, paths * depth),
-        rows(crowd.present, block.tile, depth),
-    )
-    members, unexplained, least = rows(state.columns.members, number, 1)[0], present.sum(), 0.0
-    for p in range(paths):
-        total = 0.0
-        for level in range(depth):
-            total = multiply_add(present[level], strategies[level * paths + p], total)
-        shares[p], unexplained, least = total / members, unexplained - total, min(least, total)
-    mass, by_lane = state.columns.mass[number], state.columns.shares[t % 3]
-    for row in range(np.uint64(path_row), np.uint64(path_row + paths)):
-        for lane in range(WIDTH):
-            roads.prefix_loads[roads.forest.leaves[row, lane]] += mass[lane] * by_lane[row, lane]
-    return not anyone(~(abs(unexplained) <= SUM_TOLERANCE * depth) | (least < -SUM_TOLERANCE))
+def _tally(state: State, block: Block, t: int) -> bool:
+    """Add a block's strategies up into μₜ and its paths' loads. Says whether they are distributions."""
+    roads, columns, shares = state.roads, state.columns, shares_of(state, block, t)
+    present = rows(state.crowd.present, block.tile, block.depth)
+    strategies = rows(state.crowd.strategy, block.row, block.depth * block.paths)
+    for p in range(0, block.paths, 2):  # two at a time, so that one sum need not wait for the other
+        q, first, second, agents = min(p + 1, block.paths - 1), 0.0, 0.0, 0.0
+        for level in range(block.depth):
+            first = multiply_add(present[level], strategies[level * block.paths + p], first)
+            second = multiply_add(present[level], strategies[level * block.paths + q], second)
+            agents += present[level]
+        shares[p], shares[q] = first, second
+    unexplained, least = agents - shares.sum(), shares.min()
+    members, mass = rows(columns.members, block.number, 1)[0], rows(columns.mass, block.number, 1)[0]
+    for p in range(block.paths):
+        shares[p] /= members
+        scatter_add(roads.prefix_loads, roads.forest.leaves, block.path_row + p, mass * shares[p])
+    return not anyone(~(abs(unexplained) <= SUM_TOLERANCE * block.depth) | (least < -SUM_TOLERANCE))
 
 
 @inline
-def shares_of(state: State, number: int, t: int) -> Rows:
-    block, shares = state.crowd.blocks[number], state.columns.shares
+def shares_of(state: State, block: Block, t: int) -> Rows:
+    shares = state.columns.shares
     return rows(shares, t % 3 * shares.shape[1] + block.path_row, block.paths)
+
+
+@inline
+def cost_row(roads: Roads, t: int) -> int:
+    return t % len(roads.costs) if len(roads.costs) > 1 else 0

@@ -1,4 +1,4 @@
-"""Copying a round's numbers to tapes, one for each table, from which Python makes many rounds' rows at once."""
+"""Copying a round's numbers to a tape for each table, from which Python makes many rounds' rows at once."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from hedgerow.compiled.record import Record
 from hedgerow.compiled.rows import rows
 from hedgerow.engine.shard import shares_of
 from hedgerow.engine.state import GAMMA, State
+from hedgerow.learning.crowd import block_at
 from hedgerow.learning.regret import AVERAGED, REGRET_BOUND, REPORT, path_totals
 
 TAPED = ("rounds", "populations", "paths", "edges", "regret", "strategies")
@@ -87,11 +88,12 @@ def record(state: State, tapes: Tapes, due: int) -> None:
 
 
 @inline
-def any_full(tapes: Tapes) -> bool:
-    full = False
+def free_frames(tapes: Tapes) -> int:
+    """On the fullest tape."""
+    room = len(tapes.frames[0])
     for table in range(len(TAPED)):
-        full |= tapes.filled[table] == len(tapes.frames[table])
-    return full
+        room = min(room, len(tapes.frames[table]) - tapes.filled[table])
+    return room
 
 
 @inline
@@ -137,10 +139,8 @@ def _population_regret(state: State, tapes: Tapes, t: int) -> float:
     """Σₖ mₖRₖ: each pair's γ-discounted regret, weighted by its mass."""
     columns, regret, total = state.columns, 0.0, 0.0
     for number in range(len(state.crowd.blocks)):
-        best = (
-            path_totals(state.ledger, state.crowd.blocks[number], AVERAGED).min()
-            * shares_of(state, number, t).sum()
-        )
+        block = block_at(state.crowd, number)
+        best = path_totals(state.ledger, block, AVERAGED).min() * shares_of(state, block, t).sum()
         regret += rows(columns.mass, number, 1)[0] * (rows(columns.paid, number, 1)[0] - best)
     rows(tapes.lane_scratch, 0, 1)[0] = regret
     for lane in range(WIDTH):
@@ -154,7 +154,7 @@ def _sum_by_population(state: State, tapes: Tapes, frame: Floats) -> None:
     for index in range(1, len(frame)):
         frame[index] = 0.0
     for number in range(len(state.crowd.blocks)):
-        block = state.crowd.blocks[number]
+        block = block_at(state.crowd, number)
         present, report = (
             rows(state.crowd.present, block.tile, block.depth),
             rows(state.ledger.report, FIGURES * block.tile, 0),

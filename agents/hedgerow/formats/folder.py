@@ -90,9 +90,7 @@ class Folder:
         self._refuse_foreign(files)
         if self.manifest:
             self.update(complete=False)
-            for name in self.manifest["files"]:
-                if (self.path / name).resolve().is_relative_to(self.path.resolve()):
-                    (self.path / name).unlink(missing_ok=True)
+            self._remove(self.manifest["files"])
         self.manifest = {}
         self.update(**{"format": FORMAT, "complete": False, **info}, file_format=file_format, files=files)
 
@@ -139,6 +137,12 @@ class Folder:
 
     def rewind(self, marks: Marks, **info: Any) -> None:
         """Reopen the results, with each table cut back to its mark."""
+        own = {
+            CHECKPOINT,
+            *(f"{table}.{self.manifest['file_format']}" for table in self.manifest.get("tables", ())),
+        }
+        reports = set(self.manifest["files"]) - own if self.manifest["complete"] else set()
+        self.claim(f"{table}.csv" for table in self.manifest.get("tables", ()))
         for table, mark in marks.items():
             file = self.path / f"{table}.csv"
             if not file.exists() and file.with_suffix(".parquet").exists():
@@ -147,7 +151,8 @@ class Folder:
                 raise HedgerowError(
                     f"{file} has changed since hedgerow wrote it. Start again with --overwrite."
                 )
-        self.update(**info, complete=False)
+        self.update(**info | {"complete": False})
+        self._remove(reports)  # they would describe other results
         for table, mark in marks.items():
             os.truncate(self.path / f"{table}.csv", mark["bytes"])
         self._types = {table: mark["types"] for table, mark in marks.items()}
@@ -165,10 +170,14 @@ class Folder:
         self.update(**info, files=files, tables=dict(sorted(self._types.items())), complete=True)
 
     def _parquet_to_csv(self, table: str, types: dict[str, str]) -> None:
-        self.claim([f"{table}.csv"])
         with self.replacing(f"{table}.csv") as partial, partial.open("wb") as file:
             for number, part in enumerate(read_in_parts(self.path / f"{table}.parquet", types)):
                 file.writelines(csv_chunks(part, header=number == 0))
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            if (self.path / name).parent.resolve().is_relative_to(self.path.resolve()):
+                (self.path / name).unlink(missing_ok=True)
 
     def _refuse_foreign(self, names: Iterable[str]) -> None:
         for name in names:

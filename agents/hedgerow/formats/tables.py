@@ -96,11 +96,11 @@ def _csv_options(types: Types) -> dict:
 
 def read_table(file: Path, types: Types) -> pa.Table:
     """A whole table that hedgerow wrote."""
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     try:
         if file.suffix == ".parquet":
-            return pyarrow.parquet.ParquetFile(file).read()
+            return pq.ParquetFile(file).read()
         table = _restored(pyarrow.csv.read_csv(file, **_csv_options(types)))
         return (
             table.rename_columns(list(types))
@@ -119,18 +119,18 @@ def _wrong_columns(file: Path, types: Types) -> pa.Table:
 
 def read_in_parts(file: Path, types: Types) -> Iterator[pa.Table]:
     """A table a part at a time, so that its size does not matter."""
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     if file.suffix == ".parquet":
-        yield from (pa.table(batch) for batch in pyarrow.parquet.ParquetFile(file).iter_batches())
+        yield from (pa.table(batch) for batch in pq.ParquetFile(file).iter_batches())
     else:
         yield from map(_restored, pyarrow.csv.open_csv(file, **_csv_options(types)))
 
 
 def csv_to_parquet(source: Path, target: Path, types: Types) -> None:
-    import pyarrow.parquet
+    import pyarrow.parquet as pq
 
     schema = pa.schema({name: pa.type_for_alias(kind) for name, kind in types.items()})
-    with pyarrow.parquet.ParquetWriter(target, schema) as writer:
+    with pq.ParquetWriter(target, schema) as writer:
         for part in read_in_parts(source, types):
             writer.write_table(part.rename_columns(list(types)))

@@ -5,22 +5,26 @@ and have equally many paths, and in which each lane belongs to one pair all the 
 """
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hedgerow.arrays import Floats
+from hedgerow.compiled.jit import helper, inline
 from hedgerow.compiled.record import Record
 
-BLOCK = np.dtype(
-    [
-        ("paths", np.int64),  # of each agent
-        ("depth", np.int64),  # how many tiles
-        ("tile", np.int64),  # the first tile
-        ("row", np.int64),  # the first row, in arrays with a row for each tile and path
-        ("path_row", np.int64),  # the first row, in arrays with a row for each block and path
-        ("method", np.int64),  # its row in a table of ways to learn
-    ]
-)
+
+class Block(NamedTuple):
+    number: int
+    paths: int  # of each agent
+    depth: int  # how many tiles
+    tile: int  # the first tile
+    row: int  # the first row, in arrays with a row for each tile and path
+    path_row: int  # the first row, in arrays with a row for each block and path
+    method: int  # its row in a table of ways to learn
+
+
+BLOCK = np.dtype([(name, np.int64) for name in Block._fields[1:]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +42,21 @@ class Crowd(Record):
     scratch: Floats  # [row]: losses on their way to the rule
     loss_scale: float
     guard: float
+
+
+@inline
+def block_at(crowd: Crowd, number: int) -> Block:
+    row = crowd.blocks[np.uint64(number)]
+    return Block(number, row.paths, row.depth, row.tile, row.row, row.path_row, row.method)
+
+
+@helper(inline="always")
+def unrolled(function: Any, paths: int, arguments: tuple) -> Any:
+    """`function(paths, arguments)`, with a copy for each usual number of paths, whose loops unroll."""
+    if paths == 2:
+        return function(np.int64(2), arguments)
+    if paths == 3:
+        return function(np.int64(3), arguments)
+    if paths == 4:
+        return function(np.int64(4), arguments)
+    return function(paths, arguments)

@@ -5,16 +5,15 @@ digits when it is tiny beside the losses.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.compiled.jit import inline
+from hedgerow.compiled.jit import helper, inline
 from hedgerow.compiled.lanes import multiply_add, where
 from hedgerow.compiled.record import Record
 from hedgerow.compiled.rows import rows
-from hedgerow.learning.crowd import Crowd
+from hedgerow.learning.crowd import Block, Crowd
 from hedgerow.learning.simplex import Rows
 
 DISCOUNTED, PLAIN, AVERAGED = range(3)  # a round's weights in the accounts: aₜ, 1 and γₜ
@@ -34,9 +33,8 @@ class Ledger(Record):
 
 
 @inline
-def charge(crowd: Crowd, ledger: Ledger, number: int, loss: Rows, excess: Rows, weights: tuple) -> None:
+def charge(crowd: Crowd, ledger: Ledger, block: Block, loss: Rows, excess: Rows, weights: tuple) -> None:
     """Enter a round's true losses in one block's accounts, and fill in `excess`."""
-    block = crowd.blocks[number]
     paths, first_tile, first_row, least = block.paths, block.tile, block.row, loss.min()
     for p in range(paths):
         excess[p] = loss[p] - least
@@ -44,7 +42,7 @@ def charge(crowd: Crowd, ledger: Ledger, number: int, loss: Rows, excess: Rows, 
         totals = path_totals(ledger, block, account)
         for p in range(paths):
             totals[p] = multiply_add(weights[account], excess[p], totals[p])
-    spreads, spread = rows(ledger.spreads, 2 * number, 2), weights[DISCOUNTED] * excess.max()
+    spreads, spread = rows(ledger.spreads, 2 * block.number, 2), weights[DISCOUNTED] * excess.max()
     spreads[0], spreads[1] = spreads[0] + spread * spread, max(spreads[1], spread)
     for level in range(block.depth):
         paid, bill = (
@@ -55,17 +53,16 @@ def charge(crowd: Crowd, ledger: Ledger, number: int, loss: Rows, excess: Rows, 
         paid[PLAIN] += bill
 
 
-@inline
+@helper(_nrt=False)
 def report(
-    crowd: Crowd, ledger: Ledger, number: int, loss: Rows, schedule: float, elapsed: tuple, bound: tuple
+    crowd: Crowd, ledger: Ledger, block: Block, loss: Rows, schedule: float, elapsed: tuple, bound: tuple
 ) -> None:
     """Work out each agent's figures for a round that has been charged.
 
     `elapsed` is (Σa, Σ1), and `bound` the rule's entry in REGRET_BOUNDS.
     """
-    block = crowd.blocks[number]
     best = path_totals(ledger, block, DISCOUNTED).min(), path_totals(ledger, block, PLAIN).min()
-    spreads = rows(ledger.spreads, 2 * number, 2)
+    spreads = rows(ledger.spreads, 2 * block.number, 2)
     for level in range(block.depth):
         tile = block.tile + level
         figures, paid = rows(ledger.report, len(REPORT) * tile, len(REPORT)), rows(ledger.paid, 2 * tile, 2)
@@ -85,5 +82,5 @@ def report(
 
 
 @inline
-def path_totals(ledger: Ledger, block: Any, account: int) -> Rows:
+def path_totals(ledger: Ledger, block: Block, account: int) -> Rows:
     return rows(ledger.totals, account * ledger.totals.shape[1] + block.path_row, block.paths)

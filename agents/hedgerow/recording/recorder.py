@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from hedgerow.arrays import Ints
 from hedgerow.engine.engine import Engine
+from hedgerow.engine.rounds import FINISHED, TAPE_FULL
 from hedgerow.engine.tapes import TAPED, record
+from hedgerow.errors import HedgerowError
 from hedgerow.recording.ladder import Ladder
 from hedgerow.recording.tables import TableMaker
 
@@ -51,6 +53,10 @@ class Recorder:
 
     def latest(self, engine: Engine, tables: Iterable[str]) -> dict[str, pa.Table]:
         """The latest round's rows. They stay out of the sink, so that play can go on."""
+        if engine.outcome not in (FINISHED, TAPE_FULL):
+            raise HedgerowError(
+                "the latest round failed, so there are no results. Run fewer rounds to see why."
+            )
         self.flush(engine)
         numbers, maker = {table: TAPED.index(table) for table in tables}, TableMaker(engine)
         record(engine.state, engine.tapes, sum(1 << number for number in numbers.values()))

@@ -31,13 +31,14 @@ def graph_from_data(data: Mapping[str, Any]) -> Any:
 
 
 def _plain_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(key): _plain(value) for key, value in attributes.items() if key != "geometry"}
+    return {str(key): plain(value) for key, value in attributes.items() if key != "geometry"}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The value as JSON can hold it, or else as text."""
     value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value if isinstance(value, str | float | int | None) else str(value)

@@ -1,7 +1,8 @@
 """The tables of a scenario, with their keys and defaults."""
 
 import math
-from collections.abc import Mapping
+import numbers
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -10,16 +11,18 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
+    SerializationInfo,
     StrictBool,
     ValidationInfo,
     WrapValidator,
+    model_serializer,
     model_validator,
 )
 
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.learning.rule import Rule
 from hedgerow.learning.rules import RULES, observe
-from hedgerow.scenario.graphs import graph_as_data
+from hedgerow.scenario.graphs import graph_as_data, plain
 from hedgerow.scenario.values import (
     Code,
     Count,
@@ -90,7 +93,7 @@ class RuleSection(Section):
     """A rule's name, and its parameters as further keys."""
 
     model_config = ConfigDict(extra="allow")
-    name: Annotated[Any, PlainValidator(_rule), ByName] = "hedge"
+    name: Annotated[Any, PlainValidator(_rule)] = "hedge"
 
     @classmethod
     def _expand(cls, given: Any) -> Any:
@@ -108,22 +111,27 @@ class RuleSection(Section):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        assert self.model_extra is not None
-        return self.model_extra
+        """Those that were given, and the defaults of the others."""
+        return {**self.compiled.parameters, **(self.model_extra or {})}
 
     @model_validator(mode="after")
-    def _fill_parameters(self) -> Self:
+    def _check_parameters(self) -> Self:
         defaults = self.compiled.parameters
-        for key, value in {} if self.player else (dict(defaults) | self.parameters).items():
+        for key, value in () if self.player else self.parameters.items():
             if key not in defaults:
                 hint = suggestion(key, defaults) if defaults else "It takes none."
                 raise HedgerowError(f'{self.compiled.name} has no parameter "{key}". {hint}')
-            if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
+            if not isinstance(value, numbers.Real) or not math.isfinite(value):
                 raise HedgerowError(f"{key} should be a finite number, got {value!r}.")
             if isinstance(self.name, str) and value < 0:
                 raise HedgerowError(f"{key} should be 0 or more, got {value}.")
-            self.parameters[key] = float(value)
         return self
+
+    @model_serializer(mode="wrap")
+    def _with_defaults(self, usual: Callable, info: SerializationInfo) -> Any:
+        if info.mode != "json":
+            return usual(self)
+        return {"name": str(self.name), **{key: plain(value) for key, value in self.parameters.items()}}
 
 
 def _schedule(given: Any, info: ValidationInfo) -> Code | None:

@@ -1,0 +1,236 @@
+"""The model as Mesa users meet it."""
+
+import copy
+import gc
+import pickle
+import weakref
+
+import mesa
+import networkx as nx
+import numpy as np
+import pytest
+
+import hedgerow as hr
+from examples import assert_same_tables, at, icml, last, parallel
+
+UNLIKE = {"agents": 5, "start": "random", "rate": {"spread": 0.5}, "noise": {"std": 0.1}, "delay": 1}
+
+
+def test_players_are_mesa_agents_numbered_by_population():
+    model = hr.RoutingModel(icml(agents=2))
+    assert isinstance(model, mesa.Model)
+    assert all(isinstance(player, mesa.Agent) for player in model.agents)
+    assert [(p.unique_id, p.population, p.mass) for p in model.agents] == [
+        (1, "a", 0.5),
+        (2, "a", 0.5),
+        (3, "b", 0.5),
+        (4, "b", 0.5),
+    ]
+    assert sorted(next(iter(model.agents)).paths) == ["0>1", "0>4>5>1", "0>4>6>1"]
+
+
+def test_other_agents_are_numbered_after_the_players():
+    model = hr.RoutingModel(icml(agents=2))
+    assert mesa.Agent(model).unique_id == 5
+    assert model.agent_types == [hr.Player, mesa.Agent]
+
+
+def test_agent_set_methods_agree_with_the_tables():
+    model = hr.RoutingModel(icml(**UNLIKE))
+    model.run(20)
+    regret = last(model.results().regret)
+    assert model.agents.get("discounted_regret") == regret.discounted_regret.tolist()
+    means = model.agents.groupby("population").agg("loss", np.mean)
+    assert means == pytest.approx(regret.groupby("population").loss.mean().to_dict())
+
+
+def test_stepping_running_and_looking_give_the_same_numbers():
+    scenario = icml({"record": {"every": 7}}, **UNLIKE)
+    model = hr.RoutingModel(scenario)
+    for _ in range(10):
+        model.step()
+        assert model.results().regret["round"].max() == model.round
+    model.run(40)
+    assert (model.round, model.steps, model.running) == (50, 50, False)
+    assert_same_tables(model.results(), hr.run(scenario))
+
+
+def test_run_may_pass_the_scenarios_rounds_and_calls_an_overridden_step():
+    class Counting(hr.RoutingModel):
+        calls = 0
+
+        def step(self):
+            super().step()
+            self.calls += 1
+
+    model = Counting(icml())
+    model.run(60)
+    assert (model.round, model.calls) == (60, 60)
+
+
+def test_data_collector_keeps_each_rounds_distribution():
+    model = hr.RoutingModel(parallel("x", "2*x"))
+    collector = mesa.DataCollector(agent_reporters={"distribution": "distribution"})
+    for _ in range(3):
+        collector.collect(model)
+        model.step()
+    logged = np.stack(collector.get_agent_vars_dataframe().distribution)
+    assert logged.ravel().tolist() == model.results().paths.share.tolist()
+    assert logged[0].tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_plays_on_by_itself(clone):
+    scenario = icml(**UNLIKE)
+    model = hr.RoutingModel(scenario)
+    model.run(20)
+    before = next(iter(model.agents)).distribution
+    other = clone(model)
+    other.step()
+    other.run(29)
+    assert np.array_equal(next(iter(model.agents)).distribution, before)
+    assert not np.array_equal(next(iter(other.agents)).distribution, before)
+    assert_same_tables(other.results(), hr.run(scenario))
+
+
+def test_dropped_models_are_freed():
+    references = []
+    for _ in range(50):
+        model = hr.RoutingModel(icml(agents=2))
+        assert len(model.agents) == 4
+        references.append(weakref.ref(model))
+    del model
+    gc.collect()
+    assert not any(reference() for reference in references)
+
+
+@pytest.mark.parametrize("rule", ["hedge", "rep", "projected", "optimistic", "logit"])
+def test_an_assigned_distribution_is_played_and_learnt_from(rule):
+    keys, rate = {"loss_scale": 4, "record": {"strategies": True}}, {"initial": 0.5, "decay": 0}
+    model = hr.RoutingModel(parallel(1, 2, keys=keys, agents=2, rule=rule, rate=rate))
+    model.run(3)
+    first, second = model.agents
+    first.distribution = [0.2, 0.8]
+    model.run(2)
+    fresh = hr.RoutingModel(parallel(1, 2, keys=keys, rule=rule, rate=rate, start={"s>t": 0.2, "s>t#2": 0.8}))
+    fresh.run(2)
+    untouched = hr.RoutingModel(parallel(1, 2, keys=keys, rule=rule, rate=rate))
+    untouched.run(5)
+    assert at(model.results().strategies, 4).probability[:2].tolist() == [0.2, 0.8]
+    assert first.distribution == pytest.approx(next(iter(fresh.agents)).distribution, abs=1e-14)
+    assert second.distribution.tolist() == next(iter(untouched.agents)).distribution.tolist()
+
+
+def test_assignments_void_only_that_players_bound():
+    model = hr.RoutingModel(parallel(1, 2, agents=3))
+    model.step()
+    first, second, _ = model.agents
+    first.distribution, second.rate_factor = [0.5, 0.5], 0
+    frozen = second.distribution
+    assert model.results().regret.regret_bound.notna().all()
+    model.run(2)
+    assert last(model.results().regret).regret_bound.isna().tolist() == [True, True, False]
+    assert second.distribution == pytest.approx(frozen, abs=1e-15)
+    assert model.results().agents.rate_factor.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("value", [[0.5, 0.6], [1.5, -0.5], [np.nan, 1], [1]])
+def test_a_bad_distribution_is_refused(value):
+    player = next(iter(hr.RoutingModel(parallel(1, 2)).agents))
+    with pytest.raises(hr.HedgerowError, match="2 probabilities that sum to 1"):
+        player.distribution = value
+
+
+def test_a_removed_player_takes_its_mass_and_the_equilibrium_follows():
+    model = hr.RoutingModel(parallel("x", "2*x", mass=6, agents=2))
+    model.run(5)
+    next(iter(model.agents)).remove()
+    assert last(model.results().regret).agent.tolist() == [1, 2]
+    model.run(500)
+    results = model.results()
+    assert len(model.agents) == 1
+    assert last(results.regret).agent.tolist() == [2]
+    assert results.populations.mass[4:6].tolist() == [6, 3]
+    assert last(results.edges).flow.tolist() == pytest.approx([2, 1])
+    final = results.rounds.iloc[-1]
+    assert final.potential - final.potential_gap == pytest.approx(3)
+    assert final.average_potential_gap <= final.potential_bound
+
+
+def test_play_goes_on_when_a_whole_population_has_left():
+    model = hr.RoutingModel(icml(agents=2))
+    model.step()
+    model.agents.select(lambda player: player.population == "a").do("remove")
+    model.run(5000)
+    results = model.results()
+    assert set(last(results.paths).population) == {"b"}
+    assert last(results.populations).mass.tolist() == [0, 1]
+    assert results.rounds.relative_gap.iloc[-1] < 1e-4
+
+
+class PythonHedge(hr.Player):
+    def learn(self, losses, step):
+        weights = self.distribution * np.exp(-step * losses)
+        return weights / weights.sum()
+
+
+def test_python_players_mix_with_compiled_ones_and_see_the_same_noise():
+    scenario = icml({"loss_scale": 2}, **UNLIKE)
+    mixed, compiled = hr.run(scenario.replace({"populations.a.rule": PythonHedge})), hr.run(scenario)
+    for column in ("loss", "discounted_regret"):
+        assert mixed.regret[column].to_numpy() == pytest.approx(compiled.regret[column].to_numpy(), abs=1e-13)
+
+
+def test_python_players_all_see_the_round_as_it_was_played():
+    class Follower(hr.Player):
+        def __init__(self, model, number, ahead):
+            super().__init__(model, number)
+            self.ahead = ahead
+
+        def learn(self, losses, step):
+            return list(self.model.agents)[self.unique_id - 1 + self.ahead].distribution
+
+    common = {"origin": "s", "destination": "t", "start": "random"}
+    populations = {"leader": common, "chain": common | {"agents": 2, "rule": {"name": Follower, "ahead": -1}}}
+    model = hr.RoutingModel(hr.Scenario(network={"name": "pigou"}, populations=populations))
+    before = model.agents.get("distribution")
+    model.step()
+    assert np.allclose(model.agents.get("distribution")[1:], before[:2], rtol=0, atol=1e-15)
+
+
+def test_a_graph_is_copied_into_the_scenario():
+    graph = nx.MultiDiGraph([(0, 1, {"cost": "x"}), (0, 1, {"cost": "2*x"})])
+    scenario = hr.Scenario(network=graph, populations={"all": {"origin": 0, "destination": "1", "mass": 3}})
+    graph.clear()
+    assert hr.solve(scenario).edges.flow.tolist() == pytest.approx([2, 1])
+
+
+def test_a_small_road_beside_a_large_one_is_not_buried():
+    results = hr.run(
+        parallel("10*(1+0.15*(x/400)^4)", "10*(1+0.15*(x/4000)^4)", mass=6000, keys={"rounds": 1000})
+    )
+    assert last(results.edges).flow.tolist() == pytest.approx([6000 / 11, 60000 / 11], rel=1e-8)
+    assert results.info["guarded_steps"] > 0
+    assert results.regret.regret_bound.notna().tolist() == [True] + [False] * 999
+
+
+def test_a_free_connector_carries_the_flow():
+    edges = [{"from": "s", "to": "t", "cost": 0}]
+    results = hr.run(parallel(keys={"network": {"edges": edges}}))
+    assert (results.edges.flow == 1).all()
+    assert not results.regret.isna().any(axis=None)
+    assert (results.rounds.relative_gap == 0).all()
+
+
+def test_a_flow_beyond_a_costs_domain_stops_the_run():
+    model = hr.RoutingModel(parallel("1/(2-x)", "1+x", mass=5))
+    with pytest.raises(hr.HedgerowError, match=r"round 1: edge s>t has no finite cost at its flow of 2\.5"):
+        model.step()
+
+
+def test_a_failed_round_gives_no_results():
+    model = hr.RoutingModel(parallel("1/(2-x)", "10", mass=3, rule="best_response"))
+    with pytest.raises(hr.HedgerowError, match="round 2: edge s>t "):
+        model.run(5)
+    with pytest.raises(hr.HedgerowError, match="no results"):
+        model.results()
