@@ -1,0 +1,42 @@
+# Each target sets up what it needs in .venv, and can be repeated.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: run test lint test-browser test-notebook test-packaging figures studies bench
+.PRECIOUS: $(VENV)/.with-%
+
+run: $(VENV)/.installed  # fast against slow learners: CSVs, a figure and a report
+	$(BIN)/hedgerow run scenarios/fast_slow.toml --out results/fast_slow --overwrite
+	$(BIN)/python analysis/plot_regret.py results/fast_slow
+	$(BIN)/hedgerow report results/fast_slow
+
+test: $(VENV)/.with-test  # set HEDGEROW_DATA to include the public networks
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-browser test-notebook test-packaging: test-%: $(VENV)/.with-dev  # the first needs Chromium, the last git
+	$(BIN)/pytest -q tests/$*
+
+figures: $(VENV)/.installed  # redraw the theory's figures in docs/figures
+	for script in FIGURES; do $(BIN)/python $$script || exit 1; done
+
+studies: $(VENV)/.installed  # redo the two studies and their figures
+	STUDIES
+
+bench: $(VENV)/.with-bench  # set HEDGEROW_DATA to include the cities
+	$(BIN)/python benchmarks/run.py
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
