@@ -1,14 +1,12 @@
-"""Read a city and solve it on one core, beside pytraf. Run it as `python benchmarks/solver.py DATA`."""
+"""Read a city and solve it on one core, beside pytraf."""
 
 import math
-import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytraf
+from timing import best_time, comparison
 
 from hedgerow.formats.inputs import read_network, read_trips
 from hedgerow.game.equilibrium import solve
@@ -18,30 +16,18 @@ GAP = 1e-10
 CITIES = {"Barcelona": (0.0, 0.0), "Chicago-Sketch": (0.02, 0.04)}  # their toll and distance factors
 
 
-def compare(data_dir: Path) -> list[dict]:
-    """One row for each city. `data_dir` holds `tntp/`, or is that folder."""
-    tntp = data_dir / "tntp" if (data_dir / "tntp").is_dir() else data_dir
+def compare(tntp: Path) -> list[dict]:
+    """One row for each city."""
     rows = []
     for city, factors in CITIES.items():
         files = [next((tntp / city).glob(pattern)) for pattern in ("*_net.tntp", "*_trips.tntp")]
-        our_seconds, ours = best_time(partial(our_potential, *files, *factors))
-        peer_seconds, theirs = best_time(partial(peer_potential, *files, *factors))
+        our_seconds, ours = best_time(partial(our_potential, *files, *factors), 2)
+        peer_seconds, theirs = best_time(partial(peer_potential, *files, *factors), 2)
         assert math.isclose(ours, theirs, rel_tol=1e-9), f"{city}: V* is {ours}, but {theirs} by pytraf"
-        work = f"Read and solve {city} to {GAP:g}"
         rows.append(
-            {"work": work, "peer": "pytraf", "peer_seconds": peer_seconds, "our_seconds": our_seconds}
+            comparison(f"Read and solve {city} to {GAP:g}, one core", "pytraf", peer_seconds, our_seconds)
         )
     return rows
-
-
-def best_time(work: Callable[[], float]) -> tuple[float, float]:
-    """The lesser processor time of two runs, so that loading code is not counted, and the result."""
-    seconds = []
-    for _ in range(2):
-        start = time.process_time()
-        result = work()
-        seconds.append(time.process_time() - start)
-    return min(seconds), result
 
 
 def our_potential(links: Path, trips: Path, toll_factor: float, distance_factor: float) -> float:
@@ -74,9 +60,3 @@ def peer_potential(links: Path, trips: Path, toll_factor: float, distance_factor
     assert result.converged
     flow = result.links.flow
     return float(flow @ (fixed + free_flow_time * (1 + b * (flow / capacity) ** power / (power + 1))))
-
-
-if __name__ == "__main__":
-    for row in compare(Path(sys.argv[1])):
-        ours, theirs = row["our_seconds"], row["peer_seconds"]
-        print(f"{row['work']}: {ours:.3f} s against {theirs:.2f} s, {theirs / ours:.1f}x")

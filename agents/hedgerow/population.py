@@ -82,9 +82,10 @@ class Roster:
     def agents_of(self, population: int) -> range:
         return range(*self.agent_starts[self.world.pair_starts[population : population + 2]])
 
+    @cached_property
     def cell_paths(self) -> Ints:
         """The world's number for the path of each cell."""
-        return ranges(self.world.paths.pair_starts[self.pairs], np.diff(self.cell_starts))
+        return ranges(self.world.paths.pair_starts[self.pairs], np.diff(self.cell_starts)).astype(np.int32)
 
     def remaining(self) -> Ints:
         """How many agents each pair has left."""
@@ -102,7 +103,7 @@ class Roster:
 
     def start(self) -> Floats:
         """A weight for each cell, to which the start is proportional on the paths that are open."""
-        weights = self.shared_start[self.cell_paths()]
+        weights = self.shared_start[self.cell_paths]
         random = np.array([section.start == "random" for section in self.sections])
         if random.any():
             exponentials = -np.log(_uniforms(_substreams(self.agent_streams("start"), self.cell_starts)))

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import sys
 
 import typer
@@ -8,7 +9,9 @@ from hedgerow.cli import scenarios, simulate, studies, views
 from hedgerow.errors import HedgerowError
 
 app = typer.Typer(
-    help="Simulate how selfish drivers learn their routes. Start with: hedgerow init s.toml && hedgerow run s.toml",
+    help="Simulate how selfish drivers learn their routes.\n\n"
+    "To start: hedgerow init s.toml && hedgerow run s.toml",
+    context_settings={"max_content_width": 110},
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -30,8 +33,11 @@ for command in (
 
 def main() -> None:
     """Bad input, and a disk that refuses, end in a short message and status 2."""
+    gc.set_threshold(200_000)  # the libraries' objects live for good: do not sweep them again and again
     try:
         app(prog_name="hedgerow")
     except (HedgerowError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # nor once more on leaving

@@ -4,6 +4,7 @@ Numba checks and reference-counts every array on every call, which for a model's
 costs far more than a small round. A record pays once, when it is made.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
@@ -33,12 +34,21 @@ class Record:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         words = np.array([word for value in values.values() for word in _words(value)], np.int64)
         kind = RecordType(
-            type(self).__name__, tuple((name, numba.typeof(value)) for name, value in values.items())
+            type(self).__name__, tuple((name, _type_of(value)) for name, value in values.items())
         )
         vars(self).update(_words=words, _address=words.ctypes.data, _numba_type_=kind)
 
     def __reduce__(self) -> tuple:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+def _type_of(value: Any) -> types.Type:
+    return _array_type(value.dtype, value.ndim) if isinstance(value, np.ndarray) else numba.typeof(value)
+
+
+@functools.cache
+def _array_type(dtype: np.dtype, dimensions: int) -> types.Type:
+    return types.Array(numba.from_dtype(dtype), dimensions, "C")
 
 
 def _words(value: Any) -> Iterator[int]:

@@ -99,7 +99,7 @@ class Engine:
             sums[:] = 0
 
     def offered_cells(self) -> Bools:
-        return self.stage.offered[self.roster.cell_paths()]
+        return self.stage.offered[self.roster.cell_paths]
 
     def by_cell(self, rows: Floats) -> Floats:
         """An array of rows (strategies, say) by cell, with 0 for closed paths."""

@@ -93,27 +93,29 @@ class TableMaker:
         )
 
     def regret(self, rounds: Ints, frames: Floats) -> pa.Table:
-        agents = np.flatnonzero(self.engine.present)
-        figures = frames.reshape(len(rounds), FIGURES, -1).swapaxes(0, 1)
-        columns = dict(
-            zip(REPORT, figures if self.engine.present.all() else figures[:, :, agents], strict=True)
-        )
+        shown = slice(None) if self.engine.present.all() else self.engine.present
+        figures = dict(zip(REPORT, frames.reshape(len(rounds), FIGURES, -1).swapaxes(0, 1), strict=True))
         order = ("rate", "loss", "discounted_regret", "regret_bound", "average_regret")
-        return _grid(rounds, self._who(agents), **{name: columns[name] for name in order})
+        who = self._who(*(column[shown] for column in self._identities()))
+        return _grid(rounds, who, **{name: figures[name][:, shown] for name in order})
 
     def strategies(self, rounds: Ints, frames: Floats) -> pa.Table:
-        paths, agents = (
-            self.roster.cell_paths(),
-            np.repeat(np.arange(len(self.roster)), np.diff(self.roster.cell_starts)),
-        )
-        probabilities = np.zeros((len(rounds), len(paths)))
-        probabilities[:, self.stage.offered[paths]] = frames
-        shown = self.stage.known[paths] & self.engine.present[agents]
-        fixed = self._who(agents[shown]) | {"path": named(self.world.labels, paths[shown])}
-        return _grid(rounds, fixed, probability=probabilities[:, shown])
+        paths, sizes = self.roster.cell_paths, np.diff(self.roster.cell_starts)
+        columns = [np.repeat(each, sizes) for each in self._identities()] + [paths]
+        if not (self.stage.offered.all() and self.engine.present.all()):
+            shown = self.stage.known[paths] & np.repeat(self.engine.present, sizes)
+            with_closed = np.zeros((len(rounds), len(paths)))
+            with_closed[:, self.stage.offered[paths]] = frames
+            frames, columns = with_closed[:, shown], [column[shown] for column in columns]
+        fixed = self._who(*columns[:2]) | {"path": named(self.world.labels, columns[2])}
+        return _grid(rounds, fixed, probability=frames)
 
-    def _who(self, agents: Ints) -> dict[str, Any]:
-        return {"agent": agents + 1, "population": named(self._names, self.roster.populations[agents])}
+    def _identities(self) -> tuple[Ints, Ints]:
+        """Each agent's Mesa id and population."""
+        return np.arange(1, len(self.roster) + 1), self.roster.populations.astype(np.int32)
+
+    def _who(self, ids: Ints, populations: Ints) -> dict[str, Any]:
+        return {"agent": ids, "population": named(self._names, populations)}
 
     @cached_property
     def _names(self) -> pa.Array:
@@ -141,14 +143,17 @@ def _where_defined(function: Any, flows: Floats) -> Floats:
 def _grid(rounds: Ints, fixed: dict[str, Any], **varying: Floats) -> pa.Table:
     """A row for each round and item, from columns by item and columns by [round, item]."""
     items = next(iter(varying.values())).shape[1]
-    repeated = {
-        name: np.tile(column, len(rounds))
-        if isinstance(column, np.ndarray)
-        else named(column.dictionary, np.tile(column.indices.to_numpy(), len(rounds)))
-        for name, column in fixed.items()
-    }
+    repeated = {name: _tiled(column, len(rounds)) for name, column in fixed.items()}
     return table_of(
         round=np.repeat(rounds, items),
         **repeated,
         **{name: column.flatten() for name, column in varying.items()},
     )
+
+
+def _tiled(column: Any, times: int) -> Any:
+    if times == 1:
+        return column
+    if isinstance(column, np.ndarray):
+        return np.tile(column, times)
+    return named(column.dictionary, np.tile(column.indices.to_numpy(), times))

@@ -103,7 +103,7 @@ def _start(scenario: Scenario, game: PathGame) -> Flow:
         for name, each in scenario.populations.items()
     }
     roster = Roster(scenario.model_copy(update={"populations": populations}), game.world)
-    offered, cells = game.world.stages[0].offered, roster.cell_paths()
+    offered, cells = game.world.stages[0].offered, roster.cell_paths
     weights = roster.start() * offered[cells]
     stranded = np.add.reduceat(weights, roster.cell_starts[:-1]) == 0  # as in a run, they start uniformly
     weights += stranded.repeat(np.diff(roster.cell_starts))

@@ -1,0 +1,81 @@
+"""How the time of a round depends on the rule, the noise, the size and the threads."""
+
+import tracemalloc
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from peers import HubGame
+from timing import best_time
+
+import hedgerow as hr
+from hedgerow.learning.rules import RULES
+
+OWN_RULE = f"{Path(__file__).parents[1]}/scenarios/own_rule.py:forgetful"
+NOISES = {
+    "private": {"std": 0.1},
+    "shared": {"std": 0.1, "scope": "population"},
+    "relative": {"std": 0.1, "relative": True},
+    "on edges": {"std": 0.1, "on": "edge"},
+}
+
+
+def hubs(origins: int, agents: int, rounds: int) -> hr.Scenario:
+    return hr.Scenario(**HubGame.random(origins, 4).keys(agents, rounds, 0))
+
+
+def round_time(scenario: hr.Scenario, threads: int) -> float:
+    return min(best_time(hr.RoutingModel(scenario, threads=threads).run, 1)[0] for _ in range(4))
+
+
+def measure() -> Iterator[tuple[str, str]]:
+    def nanoseconds(key: str, options: dict[str, Any]) -> str:
+        each = {
+            name: hubs(2, 5000, 2000).replace({f"populations.*.{key}": value})
+            for name, value in options.items()
+        }
+        return ", ".join(
+            f"{name} {round_time(scenario, 1) / 2e7 * 1e9:.1f}" for name, scenario in each.items()
+        )
+
+    yield (
+        "ns an agent-round, one thread, by rule",
+        nanoseconds("rule", {name: name for name in RULES} | {"a user's": OWN_RULE}),
+    )
+    yield "The same for Hedge, by noise", nanoseconds("noise", NOISES)
+    base = _cost(hubs(100, 200, 2000))
+    for name, larger in {
+        "agents": hubs(100, 2000, 2000),
+        "rounds": hubs(100, 200, 20_000),
+        "pairs": hubs(1000, 200, 2000),
+    }.items():
+        seconds, memory = _cost(larger)
+        yield (
+            f"Ten times the {name}",
+            f"{seconds / base[0]:.1f}× the time, {memory / base[1]:.1f}× the memory",
+        )
+    sizes = {
+        "20 agents": hubs(2, 10, 200_000),
+        "200,000 agents": hubs(2, 100_000, 300),
+        "2,000 pairs": hubs(2000, 1, 5000),
+    }
+    gains = (
+        f"{name} {round_time(scenario, 1) / round_time(scenario, 2):.2f}×" for name, scenario in sizes.items()
+    )
+    yield "Two threads against one", ", ".join(gains)
+    building, model = best_time(partial(hr.RoutingModel, hubs(2, 500_000, 1)), 2)
+    yield (
+        "A model of a million agents",
+        f"{building:.2f} s, and {best_time(lambda: model.agents, 1)[0]:.1f} s more for Mesa's objects",
+    )
+
+
+def _cost(scenario: hr.Scenario) -> tuple[float, float]:
+    """The seconds of a run, and the peak of what it allocates."""
+    seconds = best_time(partial(hr.run, scenario), 2)[0]
+    tracemalloc.start()
+    hr.run(scenario)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak
