@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -17,6 +18,7 @@ from hedgerow.cli.common import (
     read_scenario,
     resumable,
 )
+from hedgerow.errors import HedgerowError
 
 
 def sweep(
@@ -41,6 +43,7 @@ def sweep(
     """
     scenario, folder = read_scenario(file, settings), output_folder(file, out, resume)
     from hedgerow.sweeps import driver
+    from hedgerow.views.sweep_summary import summarise_sweep
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with resumable(folder), progress_bar("runs") as progress:
@@ -54,6 +57,44 @@ def sweep(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"{results}\n\nTables are in {folder}. For figures: hedgerow report {folder}")
+    print(f"{summarise_sweep(results)}\n\nTables are in {folder}. For figures: hedgerow report {folder}")
     if results.info["failed_runs"]:
         raise typer.Exit(1)
+
+
+def fit(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run's results, or a lab's strategies.csv and paths.csv.")
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: DIR/rates.csv]")] = None,
+    loss_scale: Annotated[
+        float | None, typer.Option(metavar="RHO", help="[default: the run's, or 1]")
+    ] = None,
+    offset: Annotated[
+        float | None, typer.Option(metavar="N", help="Of the rate schedule. [default: the run's, or 1]")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Estimate each agent's initial rate and decay from its observed play."""
+    file = out or folder / "rates.csv"
+    if file.exists() and not overwrite:
+        raise HedgerowError(f"{file} already exists. Use --overwrite, or --out with another file.")
+    from hedgerow.theory.fitting import fit_rates
+    from hedgerow.views.sweep_summary import summarise_rates
+
+    rates = fit_rates(folder, loss_scale=loss_scale, offset=offset)
+    _write(rates, file, in_results=out is None and (folder / "run.json").exists())
+    print(f"{summarise_rates(rates)}\n\nEach agent's estimates are in {file}.")
+
+
+def _write(rates: Any, file: Path, in_results: bool) -> None:
+    """A run's folder notes the file as its own, so that the fit goes when the run is replaced."""
+    import pyarrow as pa
+
+    from hedgerow.formats.folder import Folder
+    from hedgerow.formats.tables import csv_chunks
+
+    if in_results:
+        with Folder(file.parent) as results:
+            results.claim([file.name])
+    file.write_bytes(b"".join(csv_chunks(pa.Table.from_pandas(rates), header=True)))

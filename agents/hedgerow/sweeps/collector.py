@@ -20,7 +20,7 @@ class Collector:
 
     def __init__(self, design: Design, sink: Sink, groups: Mapping[str, Mapping[str, np.ndarray]]) -> None:
         self.design, self.sink = design, sink
-        self.done, self.failed = groups["sweep"]["tally"].tolist() if groups else (0, 0)
+        self.done, self.failed = map(int, groups["sweep"]["tally"] if groups else (0, 0))
         self.point = dict(
             groups.get("point", {})
         )  # the summary's cells and moments, for the unfinished point

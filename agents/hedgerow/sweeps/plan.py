@@ -1,6 +1,7 @@
 """Checking every point of a sweep before the first runs, and solving each distinct game once."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -123,14 +124,10 @@ class Plan:
 
     def _explained(self, error: HedgerowError, point: int) -> HedgerowError:
         known = self._base.populations
-        for key in self.design.section.vary:
-            table, name, *rest = [*key.split("."), ""]
-            if (
-                table == "populations"
-                and rest[1:]
-                and name not in (*known, "*")
-                and f".{name}:" in str(error)
-            ):
+        for name in re.findall(
+            r"^populations\.([^.*\n]+)\.", "\n".join(self.design.section.vary), re.MULTILINE
+        ):
+            if name not in known and f"populations.{name}:" in str(error):
                 with located(self._base.source):
                     raise HedgerowError(
                         f'sweep.vary: there is no population "{name}". {suggestion(name, known)}'

@@ -1,4 +1,4 @@
-"""A sweep in a few lines of text."""
+"""A sweep, or a fit of rates, in a few lines of text."""
 
 from typing import Any
 
@@ -36,3 +36,18 @@ def _points(runs: Any, keys: list[str]) -> str:
     )
     means.columns = [key.removeprefix("populations.") for key in means.columns]
     return means.to_string(index=False, max_rows=SHOWN, max_colwidth=40, float_format="{:.3g}".format)
+
+
+def summarise_rates(rates: Any) -> str:
+    fitted = rates[rates["note"] == ""]
+    lines = [f"Identified the rates of {len(fitted):,} of {len(rates):,} agent(s)."]
+    if len(fitted):
+        groups = fitted.groupby(fitted.get("population", lambda _: "all"), sort=False)
+        medians = groups[["initial", "decay", "divergence"]].median().rename_axis("population").reset_index()
+        lines += [
+            "",
+            "Medians:",
+            medians.to_string(index=False, max_rows=SHOWN, float_format="{:.6g}".format),
+        ]
+    notes = rates["note"][rates["note"] != ""].value_counts()
+    return "\n".join(lines + [f"Not identified for {count:,}: {note}." for note, count in notes.items()])

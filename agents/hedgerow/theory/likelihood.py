@@ -1,0 +1,118 @@
+"""The rates that best explain observed steps, for all agents at once.
+
+An agent's step in round t is αₜ = exp(θ₀ − θ₁xₜ), where xₜ = ln(1 + (t − 1)/offset). Its θ minimises
+Σₜ KL(πₜ₊₁ ‖ Hedge_αₜ(πₜ)). A term's slope in α is ⟨ℓ, πₜ₊₁⟩ − ⟨ℓ, Hedge⟩ and its curvature is the
+variance of ℓ under Hedge, so each iteration of Fisher's scoring fits one weighted line an agent.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import xlogy
+
+from hedgerow.arrays import Bools, Floats, Ints
+
+ITERATIONS, SETTLED, LONGEST_STRIDE = 60, 1e-9, 1.0  # the last two are changes in θ
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Steps of agents numbered from 0. A *cell* is one path of one step, and a step's cells are adjacent."""
+
+    agents: int
+    agent: Ints  # [step]
+    x: Floats  # [step]
+    step: Ints  # [cell]
+    before: Floats  # [cell]: πₜ
+    after: Floats  # [cell]: πₜ₊₁
+    excess: Floats  # [cell]: ℓ − min ℓ
+    guard: float  # the most that a log weight can fall
+
+    def fit(self) -> tuple[Floats, Bools]:
+        """θ as [2, agent], and whether it settled. An agent's stride is halved while it would fit worse."""
+        theta, stride = self._first_guess(), np.ones(self.agents)
+        divergence, change = self._score(theta)
+        for _ in range(ITERATIONS):
+            size = np.abs(change).max(0)
+            if not (size * stride > SETTLED).any():
+                break
+            tried = theta + change * stride / np.maximum(size / LONGEST_STRIDE, 1)
+            new_divergence, new_change = self._score(tried)
+            better = new_divergence <= divergence + 1e-15 * self.counts
+            theta, change = np.where(better, tried, theta), np.where(better, new_change, change)
+            divergence = np.where(better, new_divergence, divergence)
+            stride = np.where(better, np.minimum(1.5 * stride, 1), stride / 3)
+        return theta + np.where(size < SETTLED, change, 0), np.abs(change).max(0) * stride < 1e-4
+
+    def errors(self, theta: Floats) -> Floats:
+        """Standard errors of θ, from how far leaving out each step would move it (the HC3 estimate)."""
+        _, weight, pull = self._terms(theta)
+        influence = self._influence(weight)
+        leverage = weight * (influence[0] - influence[1] * self.x)
+        moves = influence * pull / np.maximum(1 - leverage, 1e-6)
+        return np.where(self.counts > 2, np.sqrt([self.by_agent(move**2) for move in moves]), np.nan)
+
+    def divergence(self, theta: Floats) -> Floats:
+        return self.by_agent(self._terms(theta)[0])
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.agent, minlength=self.agents)
+
+    def by_step(self, cells: Floats) -> Floats:
+        return np.bincount(self.step, cells, len(self.agent)).astype(float, copy=False)
+
+    def by_agent(self, steps: Floats) -> Floats:
+        return np.bincount(self.agent, steps, self.agents).astype(float, copy=False)
+
+    def _score(self, theta: Floats) -> tuple[Floats, Floats]:
+        divergence, weight, pull = self._terms(theta)
+        return self.by_agent(divergence), self._line(weight, pull)
+
+    def _terms(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each step: its divergence, and that term's expected curvature and downward slope in ln α."""
+        fall = np.exp(theta[0, self.agent] - theta[1, self.agent] * self.x)[self.step] * self.excess
+        logs = np.log(self.before) - np.minimum(fall, self.guard)
+        logs -= np.maximum.reduceat(logs, self._starts)[self.step]
+        logs -= np.log(self.by_step(np.exp(logs)))[self.step]
+        predicted = np.exp(logs)
+        slope = self._centred(np.where(fall < self.guard, fall, 0.0), predicted)
+        return (
+            self.by_step(xlogy(self.after, self.after) - self.after * logs),
+            self.by_step(predicted * slope**2),
+            self.by_step((predicted - self.after) * slope),
+        )
+
+    def _first_guess(self) -> Floats:
+        """A line through each step's own α, found from its log-odds. On noiseless play it is the answer."""
+        ratio = np.log(np.maximum(self.after, 1e-300)) - np.log(self.before)
+        fall = np.maximum.reduceat(ratio, self._starts)[self.step] - ratio
+        weight = self.after * (fall < self.guard * (1 - 1e-9))
+        weight /= np.maximum(self.by_step(weight), 1e-300)[self.step]
+        excess = self._centred(self.excess, weight)
+        variance = self.by_step(weight * excess**2)
+        alpha = self.by_step(weight * excess * fall) / variance
+        sure = np.where(alpha > 0, variance, 0.0)
+        theta = self._line(sure, sure * np.log(np.where(alpha > 0, alpha, 1.0)))
+        gentle = -np.log(self.by_agent(self.by_step(self.excess)) / self.counts)
+        return np.where(np.abs(theta[1]) < 10, theta, [gentle, 0 * gentle])
+
+    def _line(self, weight: Floats, weighted: Floats) -> Floats:
+        """Each agent's least-squares θ in y = θ₀ − θ₁x, given the weights w and the products wy."""
+        return np.array([self.by_agent(row * weighted) for row in self._influence(weight)])
+
+    def _influence(self, weight: Floats) -> Floats:
+        """[2, step]: how θ depends on each wy. An agent with one step gets no slope."""
+        total = self.by_agent(weight)[self.agent]
+        centre = self.by_agent(weight * self.x)[self.agent] / total
+        spread = self.by_agent(weight * (self.x - centre) ** 2)[self.agent]
+        slope = np.where(self.counts[self.agent] > 1, (centre - self.x) / spread, 0.0)
+        return np.array([1 / total + centre * slope, slope])
+
+    def _centred(self, values: Floats, weights: Floats) -> Floats:
+        return values - self.by_step(weights * values)[self.step]
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.searchsorted(self.step, np.arange(len(self.agent)))
