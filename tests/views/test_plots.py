@@ -173,9 +173,10 @@ def test_regret_is_the_mean_within_the_middle_of_the_agents(icml, ax):
     assert_allclose(np.unique(band[band[:, 0] == 30, 1]), np.quantile(last, [0.1, 0.9]))
 
 
-def test_regret_is_weighted_by_mass(ax):
-    plots.regret(regret_table([1.0, 5.0]), agents=pd.DataFrame({"agent": [2, 1], "mass": [1, 3]}), ax=ax)
-    assert lines(ax)["all"].tolist() == [[1, 2]]
+@pytest.mark.parametrize(("masses", "mean"), [([1, 3], 2), ([0, 0], 3)])
+def test_regret_is_weighted_by_mass_if_there_is_any(ax, masses, mean):
+    plots.regret(regret_table([1.0, 5.0]), agents=pd.DataFrame({"agent": [2, 1], "mass": masses}), ax=ax)
+    assert_allclose(lines(ax)["all"], [[1, mean]])
 
 
 @pytest.mark.parametrize(("bounds", "drawn"), [([4, 6], 5), ([4, np.nan], np.nan)])
@@ -248,7 +249,7 @@ def test_a_small_network_shows_the_last_flows_and_closures(braess, ax):
 
 
 def test_parallel_and_opposite_edges_and_one_through_a_node_stay_apart(ax):
-    edges = run(roads("s>t", "s>t", "t>s", "t>No. #2", "s>No. #2"), rounds=1, all=trip()).edges
+    edges = run(roads("s>t", "s>t", "t>s", "t>No. #2", "s>No. #2", "s>s"), rounds=1, all=trip()).edges
     plots.network(edges, {"s": (0, 0), "t": (1, 0), "No. #2": (2, 0)}, ax=ax)
     heights = [label.get_position()[1] for label in ax.texts[:5]]
     assert heights[1] < heights[0] < 0 < heights[2] and heights[3] == 0 != heights[4]

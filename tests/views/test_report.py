@@ -18,6 +18,7 @@ from hedgerow.cli import app
 from hedgerow.views import plots, style
 from hedgerow.views.report import excerpts, write_report
 from hedgerow.views.report.of_run import describe_run
+from hedgerow.views.report.of_sweep import describe_sweep
 
 NAME = "<b>$x$ & co"
 TRIP = {"origin": "s", "destination": "t"}
@@ -144,3 +145,53 @@ def test_the_regret_script_draws_from_the_csvs(reported, monkeypatch):
     assert line.get_label() == "007"
     assert_allclose(line.get_ydata(), results.populations.query("population == '007'")["average_regret"])
     assert (results.folder / "regret.png").read_bytes().startswith(b"\x89PNG")
+
+
+def swept(folder, vary, **keys):
+    return hr.sweep(braess(sweep={"replicates": 2, "vary": vary}, **keys), folder, jobs=1)
+
+
+def pictures_of(results):
+    return {picture.name: picture.ax for picture in describe_sweep(results).pictures}
+
+
+def test_a_sweeps_page_lists_its_points_and_repeats_it(tmp_path):
+    results = swept(tmp_path, {"populations.007.rule": ["hedge", "rep"]})
+    page = write_report(results).read_text(encoding="utf-8")
+    assert cells(page)[:3] == ["hedge", "20", f"{results.runs['relative_gap'][:2].mean():.4g}"]
+    pd.testing.assert_frame_equal(hr.sweep(scenario_in(page), jobs=1).runs, results.runs)
+
+
+def test_one_key_shows_who_pays_in_each_points_own_last_round(tmp_path):
+    results = swept(tmp_path, {"rounds": [9, 3]})
+    ends = results.populations.merge(results.runs[["run", "round"]]).query("population == '007'")
+    line = pictures_of(results)["who_pays"].get_lines()[1]
+    assert_allclose(line.get_xydata(), ends.groupby("round")["average_regret"].mean().reset_index())
+    assert line.get_color() == style.PALETTE[1]
+
+
+def test_two_keys_give_heat_maps_of_all_points_and_curves_of_a_few(tmp_path):
+    results = swept(
+        tmp_path, {"populations.007.delay": [0, 1, 2], "populations.007.rate.initial": [1, 2, 3, 4]}
+    )
+    pictures, ends = pictures_of(results), results.populations.query("population == '007' and round == 20")
+    expected = ends["average_regret"].to_numpy().reshape(3, 4, 2).mean(axis=2).T
+    assert_allclose(pictures["regret_map_2"].images[0].get_array(), expected)
+    assert len(pictures["potential_gap"].get_lines()) == 10
+
+
+def test_replicates_alone_give_one_curve(tmp_path):
+    results = swept(tmp_path, {})
+    (line,) = pictures_of(results)["potential_gap"].get_lines()
+    assert_allclose(line.get_ydata(), results.rounds.groupby("round")["potential_gap"].mean())
+
+
+@pytest.mark.parametrize(
+    ("rates", "headline"), [([0, 99], "Sweep of a.rate.initial"), ([99], "Every run failed")]
+)
+def test_failed_runs_are_listed(tmp_path, rates, headline):
+    edges = [{"from": "s", "to": "t", "cost": cost} for cost in ("1/(0.9 - x)", "100")]
+    vary = {"populations.a.rate.initial": rates}
+    content = describe_sweep(swept(tmp_path, vary, network={"edges": edges}, populations={"a": TRIP}))
+    assert content.headline == headline
+    assert content.listings[-1].table["error"].str.contains("round 2: edge s>t").tolist() == [True, True]

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import shortest_path
 from hedgerow.arrays import Floats
 
 PIVOTS = 50
+FEW = 60  # nodes, up to which each needs a place of its own
 SMALL = 150  # nodes, up to which the layout is refined
 
 
@@ -21,8 +22,8 @@ def place(links: Sequence[tuple[str, str]], positions: Mapping[Any, Any] | None)
     }
     for layer in list(nx.bfs_layers(graph, list(places)))[1:]:
         places |= {n: np.mean([places[m] for m in graph[n] if m in places], axis=0) for n in layer}
-    distinct = len({tuple(at) for at in places.values()})
-    usable = len(places) == len(graph) and distinct >= (len(graph) if len(graph) <= 12 else len(graph) / 2)
+    hidden = len(places) - len({tuple(at) for at in places.values()})  # behind another node
+    usable = len(places) == len(graph) and hidden <= (0 if len(graph) <= FEW else len(graph) / 2)
     return places if usable else _by_distance(graph)
 
 

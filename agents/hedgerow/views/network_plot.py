@@ -37,6 +37,7 @@ def network(
     """
     ax = style.axes(ax)
     edges = edges[edges["round"] == edges["round"].max()] if "round" in edges else edges
+    edges = edges[[tail != head for tail, head in _links(edges)]]  # no path takes a loop
     links = _links(edges)
     places = place(links, positions)
     segments = np.array([[places[tail], places[head]] for tail, head in links])
@@ -87,13 +88,25 @@ def _bends(segments: Floats, lanes: Floats) -> Floats:
 
 
 def _draw_arrows(ax: Axes, edges: pd.DataFrame, segments: Floats, bends: Floats) -> None:
-    shape: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 12, "shrinkA": 10, "shrinkB": 11}
-    relative, closed = _relative_flows(edges), edges["cost"].isna()
-    for (tail, head), bend, width, shut in zip(segments, bends, relative, closed, strict=True):
-        look = CLOSED if shut else {"color": ROAD if width > NEGLIGIBLE else IDLE, "lw": 0.7 + 4 * width}
-        arc = f"arc3,rad={bend}"
-        ax.add_artist(FancyArrowPatch(tail, head, connectionstyle=arc, joinstyle="miter", **shape, **look))
+    rows = zip(_links(edges), segments, bends, _relative_flows(edges), edges["cost"].isna(), strict=True)
+    for names, (tail, head), bend, width, closed in rows:
+        look = CLOSED if closed else {"color": ROAD if width > NEGLIGIBLE else IDLE, "lw": 0.7 + 4 * width}
+        start, stop = (_reach(name, head - tail) for name in names)
+        shape: dict[str, Any] = {
+            "arrowstyle": "-|>",
+            "mutation_scale": 12,
+            "connectionstyle": f"arc3,rad={bend}",
+        }
+        ax.add_artist(
+            FancyArrowPatch(tail, head, shrinkA=start, shrinkB=stop, joinstyle="miter", **shape, **look)
+        )
     _label_flows(ax, edges, _clearest_points(segments, bends))
+
+
+def _reach(name: str, direction: Floats) -> float:
+    """About how many points a node's label extends in this direction."""
+    across, up = np.abs(direction) / np.linalg.norm(direction)
+    return 11 if len(name) < 3 else 1 / max(across / (6 + 2.7 * len(style.text(name))), up / 10)
 
 
 def _clearest_points(segments: Floats, bends: Floats) -> Floats:

@@ -6,8 +6,12 @@ from hedgerow.views.network_plot import network
 from hedgerow.views.path_plots import losses_at_average, path_losses, path_shares
 from hedgerow.views.regret_plot import regret
 from hedgerow.views.simplex_plot import simplex
+from hedgerow.views.sweep_plots import bands, exponents, heat_map
 
 __all__ = [
+    "bands",
+    "exponents",
+    "heat_map",
     "losses_at_average",
     "mark_events",
     "network",

@@ -42,6 +42,7 @@ def spread(
     codes, names = pd.factorize(regret["population"], use_na_sentinel=False)
     colour = pd.Categorical([colours[str(name)] for name in names])[codes]
     mass = 1.0 if agents is None else regret["agent"].map(agents.set_index("agent")["mass"])
+    mass = np.maximum(mass, 1e-150)  # a population may open with none, and get it from an event
     value, bound = regret[f"{measure}_regret"], regret["regret_bound"]
     rows = pd.DataFrame({"value": value, "mean": value * mass, "bound": bound * mass, "mass": mass})
     groups = rows.assign(colour=colour, round=regret["round"]).groupby(["colour", "round"], observed=True)

@@ -39,6 +39,12 @@ def flow_extremes(results: Any) -> pd.DataFrame:
     return extremes
 
 
+def matching(results: Any, table: str, wanted: pd.DataFrame) -> pd.DataFrame:
+    """The rows that agree with one of `wanted` in all of its columns."""
+    parts, wanted = (part.to_pandas() for part in _parts(results, table)), wanted.drop_duplicates()
+    return pd.concat((part.merge(wanted) if wanted.size else part for part in parts), ignore_index=True)
+
+
 def _parts(results: Any, table: str) -> Iterator[pa.Table]:
     file, types = results.folder / f"{table}.{results.info['file_format']}", results.info["tables"][table]
     try:

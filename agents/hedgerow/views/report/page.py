@@ -14,10 +14,11 @@ from hedgerow.formats.folder import Folder
 from hedgerow.views import style
 from hedgerow.views.report.content import Content, Picture
 from hedgerow.views.report.of_run import describe_run
+from hedgerow.views.report.of_sweep import describe_sweep
 
 PAGE, FIGURES, FORMATS = "report.html", "figures", ("png", "pdf")
 MOST_ROWS = 40  # of a table on the page
-DESCRIBERS = {"run": describe_run}
+DESCRIBERS = {"run": describe_run, "sweep": describe_sweep}
 
 
 def write_report(results: Any) -> Path:
