@@ -24,7 +24,9 @@ test-browser test-notebook test-packaging: test-%: $(VENV)/.with-dev  # the firs
 	$(BIN)/pytest -q tests/$*
 
 figures: $(VENV)/.installed  # redraw the theory's figures in docs/figures
-	for script in FIGURES; do $(BIN)/python $$script || exit 1; done
+	for name in plot_fast_slow step_sizes replicator mirror_step paper_bounds figure2; do \
+		$(BIN)/python analysis/$$name.py || exit 1; \
+	done
 
 studies: $(VENV)/.installed  # redo the two studies and their figures
 	STUDIES

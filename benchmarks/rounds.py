@@ -76,9 +76,12 @@ def _checked_time(peer: Any, game: HubGame, results: hr.Results, noise: float, r
     factors = results.agents.rate_factor.to_numpy().reshape(len(game.toll), -1)
     seconds, theirs = best_time(partial(peer, game, factors, results.info["rounds_played"], noise), repeats)
     ours = _outcome(results, game)
-    if noise:  # the draws differ, so only the crowd's figures can agree
+    if noise:  # the draws differ, so regrets agree only to within the noise that a pair's agents average
         np.testing.assert_allclose(ours[0].mean(0), theirs[0].mean(0), atol=0.005)
-        np.testing.assert_allclose(np.mean(ours[1:], (1, 2)), np.mean(theirs[1:], (1, 2)), rtol=0.25)
+        for mine, other, decay in zip(ours[1:], theirs[1:], (0.5, 0), strict=True):
+            weights = np.arange(1.0, results.info["rounds_played"] + 1) ** -decay
+            error = noise * np.sqrt((weights**2).sum() / factors.shape[1]) / weights.sum()
+            np.testing.assert_allclose(mine.mean(), other.mean(), rtol=0, atol=5 * error)
     else:
         for mine, other in zip(ours, theirs, strict=True):
             np.testing.assert_allclose(mine, other, rtol=0, atol=1e-9)

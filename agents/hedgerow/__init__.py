@@ -27,10 +27,13 @@ _HOMES = {
     "where": "compiled.lanes",
     "with_bpr_costs": "game.osm",
 }
-__all__ = list(_HOMES)
+_MODULES = {"plots": "views.plots", "theory": "theory"}
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"hedgerow.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'hedgerow' has no attribute '{name}'")
     globals()[name] = getattr(importlib.import_module(f"hedgerow.{_HOMES[name]}"), name)

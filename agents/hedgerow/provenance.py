@@ -10,9 +10,10 @@ import numpy as np
 
 from hedgerow.errors import HedgerowError
 from hedgerow.formats.folder import FORMAT
+from hedgerow.game.network import Network
 from hedgerow.games import input_files
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.world import Stage, World
 
 if TYPE_CHECKING:
     from hedgerow.scheduler import Scheduler
@@ -38,28 +39,31 @@ def describe_inputs(scenario: Scenario, kind: str) -> dict[str, Any]:
 
 def describe_run(scenario: Scenario, world: World) -> dict[str, Any]:
     """What is known of a run before its first round."""
-    stages = [
-        {
-            "round": stage.round,
-            "optimal_potential": stage.optimal_potential,
-            "reference_gap": stage.relative_gap,
-        }
-        | {"paths_hold_equilibrium": stage.holds_equilibrium}
-        for stage in world.stages
-    ]
-    opening = {key: stages[0][key] for key in ("optimal_potential", "reference_gap")}
-    positions, nodes = world.game.network.positions, world.game.network.nodes
-    placed = (
-        {}
-        if positions is None
-        else {nodes[n]: positions[n].tolist() for n in np.flatnonzero(np.isfinite(positions).all(1))}
-    )
+    network, opening = world.game.network, world.stages[0]
     return describe_inputs(scenario, "run") | {
         "loss_scale": world.loss_scale,
-        **opening,
-        "stages": stages,
-        "positions": placed,
+        "optimal_potential": opening.optimal_potential,
+        "reference_gap": opening.relative_gap,
+        "stages": [_describe_stage(stage) for stage in world.stages],
+        "positions": _positions(network),
+        "free_flow_costs": network.costs(np.zeros(len(network.tails))).tolist(),
     }
+
+
+def _describe_stage(stage: Stage) -> dict[str, Any]:
+    return {
+        "round": stage.round,
+        "optimal_potential": stage.optimal_potential,
+        "reference_gap": stage.relative_gap,
+        "paths_hold_equilibrium": stage.holds_equilibrium,
+    }
+
+
+def _positions(network: Network) -> dict[str, list[float]]:
+    if network.positions is None:
+        return {}
+    placed = np.flatnonzero(np.isfinite(network.positions).all(1))
+    return {network.nodes[node]: network.positions[node].tolist() for node in placed}
 
 
 def describe_outcome(scheduler: "Scheduler") -> dict[str, Any]:

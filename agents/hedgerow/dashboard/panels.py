@@ -18,7 +18,7 @@ def panels(results: Any, population: str) -> dict[str, Axes]:
     events = [stage["round"] for stage in info["stages"][1:] if stage["round"] <= info["rounds_played"]]
     return {
         "Flows": plots.network(
-            results.edges, info["positions"], free_flow_costs=info.get("free_flow_costs"), ax=flows
+            results.edges, info["positions"], free_flow_costs=info["free_flow_costs"], ax=flows
         ),
         "Agents in the simplex": plots.simplex(
             results.paths, population, strategies=results.strategies, ax=simplex

@@ -1,11 +1,9 @@
 """The Python handle on one stage's arrays. It speaks of agents and paths, and hides the lanes."""
 
-import os
 from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
-import numba
 import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
@@ -13,10 +11,11 @@ from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import build_state, build_tapes
 from hedgerow.engine.layout import Layout
-from hedgerow.engine.rounds import FINISHED, play_rounds, play_shards_in_threads
+from hedgerow.engine.rounds import FINISHED, play_rounds
 from hedgerow.engine.shard import play_shard
-from hedgerow.engine.state import ALL_SHARDS, GAMMA, RECORD, SHARD
+from hedgerow.engine.state import GAMMA, RECORD, SHARD
 from hedgerow.engine.tapes import record
+from hedgerow.engine.threads import Threads
 from hedgerow.learning.compiler import START
 from hedgerow.learning.regret import AVERAGED, REPORT
 from hedgerow.population import Roster
@@ -29,7 +28,6 @@ EVOLVING = (
     *("columns.shares", "columns.share_sums", "columns.paid", "columns.departed"),
     *("roads.shard_flows", "roads.flows", "roads.flow_sums", "roads.costs"),
 )
-FIRST_PROCESS = os.getpid()  # OpenMP's threads do not survive a fork
 
 
 class Engine:
@@ -60,20 +58,12 @@ class Engine:
         state.methods["rule"] = [method.rule.compiled(state.crowd)[1] for method in self.roster.methods]
         state.entries[RECORD] = entry_point(record, state, self.tapes, 0)
         state.entries[SHARD] = entry_point(play_shard, state, 0, 0, 0)
+        entry_point(play_rounds, state, self.tapes, 0)  # so that no compiling is timed
+        self._threads = Threads(self.threads, len(state.faults))
 
     def play(self, last: int) -> int:
-        """Play up to round `last`, unless something needs attention first. The outcome says what."""
-        state = self.state
-        if len(state.faults) > 1:
-            available = numba.config.NUMBA_NUM_THREADS if os.getpid() == FIRST_PROCESS else 1
-            threads, state.entries[ALL_SHARDS] = (
-                min(self.threads or available, available, len(state.faults)),
-                0,
-            )
-            if threads > 1:
-                state.entries[ALL_SHARDS] = entry_point(play_shards_in_threads, state, 0, 0, 0)
-                numba.set_num_threads(threads)
-        self.outcome = play_rounds(state, self.tapes, last)
+        """Play some rounds, at most up to `last`. The outcome says whether something needs attention."""
+        self.outcome = self._threads.play(self.state, self.tapes, last)
         return self.outcome
 
     def tally(self) -> None:

@@ -89,7 +89,7 @@ def _network(results: Any) -> Picture:
     edges, info = last_round(results, "edges"), results.info
     city = len(edges) > MOST_ARROWS
     ax = style.lone_axes((6.8, 6) if city else style.SIZE)
-    plots.network(edges, info["positions"], free_flow_costs=info.get("free_flow_costs"), ax=ax)
+    plots.network(edges, info["positions"], free_flow_costs=info["free_flow_costs"], ax=ax)
     caption = "Width is flow in the last round." + ("" if info["positions"] else " The layout is schematic.")
     return Picture("network", "Congestion" if city else "Flows", caption, ax)
 

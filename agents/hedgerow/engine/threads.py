@@ -1,0 +1,53 @@
+"""Playing on several threads, for as long as that is faster.
+
+Threads meet after every round. When other programs hold the cores they wait for each other, and can
+be many times slower than one. Results do not depend on the number, so it follows the clock.
+"""
+
+import math
+import os
+import time
+
+import numba
+
+from hedgerow.compiled.record import entry_point
+from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
+from hedgerow.engine.state import ALL_SHARDS, State
+from hedgerow.engine.tapes import Tapes
+
+FIRST_PROCESS = os.getpid()  # OpenMP's threads do not survive a fork
+STINT = 100  # rounds between looks at the clock
+PENANCE = 10  # time spent on one thread, for each second that several have lost
+
+
+class Threads:
+    def __init__(self, most: int | None, shards: int) -> None:
+        available = numba.config.NUMBA_NUM_THREADS
+        self.count = min(most or available, available, shards)
+        self._entry = 0
+        self._seconds_alone = math.inf  # for a round, at best
+        self._alone_until = math.inf
+
+    def play(self, state: State, tapes: Tapes, last: int) -> int:
+        """`play_rounds`, though it may stop short of `last`."""
+        if self.count == 1 or os.getpid() != FIRST_PROCESS:
+            state.entries[ALL_SHARDS] = 0
+            return play_rounds(state, tapes, last)
+        first, together = state.clock.item(), time.perf_counter() > self._alone_until
+        if together:
+            self._entry = self._entry or entry_point(play_shards_in_threads, state, 0, 0, 0)
+            numba.set_num_threads(self.count)
+        state.entries[ALL_SHARDS] = self._entry * together
+        began = time.perf_counter()
+        outcome = play_rounds(
+            state, tapes, min(last, first + (3 if self._alone_until == math.inf else STINT))
+        )
+        self._learn(together, time.perf_counter() - began, state.clock.item() - first)
+        return outcome
+
+    def _learn(self, together: bool, seconds: float, rounds: int) -> None:
+        if together and rounds:
+            self._alone_until = time.perf_counter() + PENANCE * (seconds - rounds * self._seconds_alone)
+        elif rounds:
+            self._seconds_alone = min(self._seconds_alone, seconds / rounds)
+            self._alone_until = 0 if self._alone_until == math.inf else self._alone_until
