@@ -13,6 +13,7 @@ from hedgerow.sweeps.intervals import METRICS, add_run, interval, no_runs
 from hedgerow.sweeps.play import Batch, Outcome
 
 NAMES = [metric for metrics in METRICS.values() for metric in metrics]
+USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, even where the key varies
 
 
 class Collector:
@@ -42,7 +43,6 @@ class Collector:
         self.done, self.failed = self.done + len(batch), self.failed + len(failed)
 
     def _identities(self, runs: Batch) -> pa.Table:
-        """Where `seed` or `loss_scale` varies, its column has the number that was used."""
         numbers = np.array([run.number for run in runs], np.int64)
         points, replicates = np.divmod(numbers, self.design.replicates)
         first = {
@@ -51,7 +51,8 @@ class Collector:
             "seed": np.array([run.seed for run in runs], np.int64),
         }
         scales = np.array([run.point.world.loss_scale for run in runs], float)
-        return pa.table(first | self.design.columns(points) | first | {"loss_scale": scales})
+        varied = {key: column for key, column in self.design.columns(points).items() if key not in USED}
+        return pa.table(first | varied | {"loss_scale": scales})
 
     def _runs(self, runs: Batch, rounds: pa.Table) -> pa.Table:
         ends = np.searchsorted(rounds["run"].to_numpy(), [run.number for run in runs], "right")

@@ -41,7 +41,7 @@ def fit_exponents(results: Any, metric: str = AVERAGED, since: int | None = None
     slopes = _decays(rounds.assign(value=rounds[metric].where(rounds[metric] > floor)), ["run"], first)
     rates = results.populations.assign(value=lambda table: table["rate"].where(table["rate"] > 0))
     theory = _decays(rates, ["run", "population"], first).round(10).groupby("run").agg(guaranteed_exponent)
-    keys = list(runs.columns[runs.columns.get_loc("seed") + 1 : runs.columns.get_loc("loss_scale")])
+    keys = list(results.info["scenario"]["sweep"]["vary"])
     points = runs.assign(exponent=slopes, theory=theory if metric == AVERAGED else np.nan).groupby(
         runs.index - runs["replicate"]
     )

@@ -38,7 +38,7 @@ def bands(
         curves.curve(ax, own["round"], mean, color=colour, label=_label(values) or None)
         ax.fill_between(own["round"], low, high, color=colour, alpha=0.2, linewidth=0)
     curves.round_axis(ax, rows["round"], _words(metric))
-    if metric in LOGARITHMIC and len(means := _positive(rows["mean"], metric).dropna()):
+    if metric in LOGARITHMIC and len(means := rows["mean"][rows["mean"] > FLOOR]):
         ax.set_yscale("log")
         ax.set_ylim(bottom=means.min() / 3)  # a band that reaches 0 would squash the curves
     some = f"\n({len(shown)} of {len(groups):,} curves)" if len(shown) < len(groups) else ""

@@ -11,10 +11,9 @@ def varied_keys(results: Any) -> list[str]:
 
 
 def summarise_sweep(results: Any) -> str:
-    info, keys = results.info, varied_keys(results)
+    info, keys = results.info, list(results.info["scenario"]["sweep"]["vary"])
     runs, points = info["runs"], info["points"]
-    over = f" of {', '.join(keys)}" if keys else ""
-    lines = [f"{runs:,} run(s): {points:,} point(s){over}, with {runs // points:,} replicate(s)."]
+    lines = [f"{runs:,} run(s): {points:,} point(s), with {runs // points:,} replicate(s)."]
     if "runs" in results.names:
         lines += ["", "In the last round, averaged over replicates:", _points(results.runs, keys)]
     if info["loss_scale_moves"]:
@@ -35,7 +34,7 @@ def _points(runs: Any, keys: list[str]) -> str:
         dict.fromkeys(keys, "first") | dict.fromkeys(GAPS, "mean")
     )
     means.columns = [key.removeprefix("populations.") for key in means.columns]
-    return means.to_string(index=False, max_rows=SHOWN, max_colwidth=40, float_format="{:.3g}".format)
+    return means.to_string(index=False, max_rows=SHOWN, max_colwidth=24, float_format="{:.3g}".format)
 
 
 def summarise_rates(rates: Any) -> str:

@@ -1,0 +1,153 @@
+"""Fitted rates are exact on Hedge, minimise the divergence on anything else, and say when they cannot."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import rel_entr, softmax
+
+import hedgerow as hr
+from examples import command, icml, parallel
+
+RECORDED = {"rounds": 40, "record": {"strategies": True}}
+CLOSURE = [{"round": 8, "edge": "4>6", "closed": True}, {"round": 15, "edge": "4>6", "closed": False}]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {},
+        {"loss_scale": "bound", "populations.a.rate.decay": 0},
+        {"populations.a.delay": 2, "populations.b.rate.offset": 7},
+        {"events": CLOSURE},
+        {"populations.*.rate.initial": 12, "populations.*.rate.decay": 1},
+        {"populations.a.start": {"0>1": 0.5, "0>4>5>1": 0.5}},
+    ],
+)
+def test_noiseless_hedge_is_recovered_exactly(change):
+    scenario = icml(RECORDED, agents=5, start="random", rate={"initial": 0.7, "decay": 0.3, "spread": 0.4})
+    scenario = scenario.replace(change)
+    results = hr.run(scenario)
+    rates, fitted = (
+        [scenario.populations[name].rate for name in results.agents.population],
+        hr.fit_rates(results),
+    )
+    assert list(fitted)[:3] == ["agent", "initial", "decay"]
+    assert fitted.initial.tolist() == pytest.approx(
+        results.agents.rate_factor * [r.initial for r in rates], 1e-11
+    )
+    assert fitted.decay.tolist() == pytest.approx([rate.decay for rate in rates], abs=1e-11)
+    assert (results.info["guarded_steps"] > 0) == ("populations.*.rate.initial" in change)
+
+
+def test_noisy_play_gets_the_rates_that_a_general_optimiser_finds():
+    results = hr.run(parallel("x", "2*x", "x + 0.2", noise={"std": 0.01}, keys=RECORDED | {"loss_scale": 1}))
+    play, losses = (
+        column.to_numpy().reshape(40, 3) for column in (results.strategies.probability, results.paths.loss)
+    )
+
+    def divergence(rate):
+        steps = rate[0] * np.arange(1, 40)[:, None] ** -rate[1]
+        return rel_entr(play[1:], softmax(np.log(play[:-1]) - steps * losses[:-1], axis=1)).sum()
+
+    best = minimize(divergence, [1, 0.5], method="Nelder-Mead", options={"xatol": 1e-9, "fatol": 1e-16})
+    fitted = hr.fit_rates(results).iloc[0]
+    assert [fitted.initial, fitted.decay, fitted.divergence] == pytest.approx([*best.x, best.fun / 39], 1e-5)
+
+
+def test_the_standard_errors_are_of_the_size_of_the_errors():
+    fitted = hr.fit_rates(hr.run(icml(RECORDED, agents=100, noise={"std": 0.02})))
+    assert 0.8 < ((fitted.decay - 0.5).abs() < 2 * fitted.decay_error).mean() < 1
+
+
+def observed(shares, losses):
+    """One agent on two paths, from its shares of the first and the losses there. The second costs 1."""
+    keys = {"round": np.repeat(np.arange(1, len(shares) + 1), 2), "path": ["a", "b"] * len(shares)}
+    probabilities = [p for share in shares for p in (share, 1 - share)]
+    return SimpleNamespace(
+        strategies=pd.DataFrame(keys | {"agent": "Zoë", "probability": probabilities}),
+        paths=pd.DataFrame(keys | {"loss": [each for loss in losses for each in (loss, 1.0)]}),
+    )
+
+
+@pytest.mark.parametrize(
+    ("shares", "losses", "initial", "note"),
+    [
+        ([0.5, 0.5, 0.5], [1, 1, 1], np.nan, "were equal"),
+        ([1, 0, 1], [2, 0, 2], np.nan, "were equal"),
+        ([0.5, 0.5, 0.5], [2, 2, 2], 0, "never changed"),
+        ([0.5, 0.25, 0.25], [2, 1, 1], np.log(3), "only in round 1"),
+        ([0.5, 0.5, 0.25], [1, 2, 1], np.nan, "only one round"),
+        ([0.5, 0.6, 0.7, 0.8], [2, 2, 2, 2], np.nan, "no finite, positive rate"),
+        ([0.5, 0], [2, 2], np.nan, "no finite, positive rate"),
+        ([0.5, 0.52, 0.3, 0.42, 0.25, 0.3], [2] * 6, np.nan, "too noisy"),
+    ],
+)
+def test_a_rate_that_is_not_identified_is_empty_and_says_why(shares, losses, initial, note):
+    fitted = hr.fit_rates(observed(shares, losses)).iloc[0]
+    assert [fitted.initial, fitted.decay] == pytest.approx([initial, np.nan], nan_ok=True)
+    assert note in fitted.note
+
+
+def test_a_run_without_its_strategies_says_what_to_record():
+    with pytest.raises(hr.HedgerowError, match=r"record\.strategies = true"):
+        hr.fit_rates(hr.run(icml()))
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """Steps of ln 3 and ln 3 / 2 against a difference in loss of 1 and then 2."""
+    data = observed([0.5, 0.25, 0.1], [2, 3, 1.5])
+    for table in ("strategies", "paths"):
+        getattr(data, table).to_csv(tmp_path / f"{table}.csv", index=False)
+    return tmp_path
+
+
+def rewrite(file, change):
+    file.write_text(change(file.read_text(encoding="utf-8")), encoding="utf-8", newline="")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: "\ufeffSession 3\r\n\r\n" + text.replace("round", "Round ").replace("\n", "\r\n\r\n"),
+        lambda text: "\n".join(text.splitlines()[:1] + text.splitlines()[:0:-1]),
+    ],
+)
+def test_a_labs_spreadsheets_are_read(lab, change):
+    for file in lab.iterdir():
+        rewrite(file, change)
+    fitted = hr.fit_rates(lab, loss_scale=2)
+    assert fitted.iloc[0, :3].tolist() == ["Zoë", pytest.approx(2 * np.log(3)), pytest.approx(1)]
+
+
+@pytest.mark.parametrize(
+    ("table", "old", "new", "message"),
+    [
+        ("strategies", "0.25", "25", "agent Zoë, round 2: a has the probability 25"),
+        ("strategies", "0.25", "0.35", "sum to 1.1"),
+        ("strategies", "0.25", "half", "line 4: probability must be one number"),
+        ("strategies", "2,a", "1,a", "listed twice"),
+        ("strategies", "1,a", "0,a", "line 2: round must be a whole number"),
+        ("strategies", "probability", "share", "no line names the columns"),
+        ("paths", "2,a", "2,A", "a has no row in round 2"),
+        ("paths", "2,a", "1,a", "two losses in round 1"),
+        ("paths", "3.0", '"3,000"', "line 4: loss must be one number"),
+    ],
+)
+def test_bad_observations_are_refused(lab, table, old, new, message):
+    rewrite(lab / f"{table}.csv", lambda text: text.replace(old, new))
+    with pytest.raises(hr.HedgerowError, match=message):
+        hr.fit_rates(lab)
+
+
+def test_the_command_writes_rates_that_go_when_the_run_is_replaced(tmp_path):
+    hr.run(icml(RECORDED), tmp_path)
+    assert "Identified the rates of 2 of 2" in command("fit", tmp_path).stdout
+    assert pd.read_csv(tmp_path / "rates.csv").decay.tolist() == pytest.approx([0.5, 0.5])
+    assert command("fit", tmp_path).returncode == 2
+    hr.run(icml(), tmp_path, overwrite=True)
+    assert not (tmp_path / "rates.csv").exists()
