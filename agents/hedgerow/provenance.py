@@ -11,8 +11,8 @@ import numpy as np
 from hedgerow.errors import HedgerowError
 from hedgerow.formats.folder import FORMAT
 from hedgerow.game.network import Network
-from hedgerow.games import input_files
 from hedgerow.scenario import Scenario
+from hedgerow.timeline import input_files
 from hedgerow.world import Stage, World
 
 if TYPE_CHECKING:

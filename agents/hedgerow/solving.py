@@ -11,10 +11,10 @@ from hedgerow.formats.columns import edge_columns, named, table_of
 from hedgerow.game import equilibrium
 from hedgerow.game.choice import SMALL_NETWORK, choose_paths
 from hedgerow.game.network import Game
-from hedgerow.games import Games, games_of
 from hedgerow.provenance import describe_inputs
 from hedgerow.results import Solution
 from hedgerow.scenario import Scenario
+from hedgerow.timeline import Timeline, timeline_of
 
 
 def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False) -> Solution:
@@ -29,8 +29,8 @@ def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False) -> So
     if not 0 <= gap < 1:
         raise HedgerowError(f"gap should be a small number such as 1e-10, got {gap}.")
     with located(scenario.source):
-        games = games_of(scenario)
-        game, found = games.opening, equilibrium.solve(games.opening, gap)
+        timeline = timeline_of(scenario)
+        game, found = timeline.opening, equilibrium.solve(timeline.opening, gap)
         info: dict[str, Any] = {"social": social}
         if social:
             game = Game(replace(game.network, tolls=np.zeros_like(game.network.tolls)), game.demand)
@@ -44,12 +44,12 @@ def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False) -> So
     costs = np.where(game.network.closed, np.nan, game.network.costs(found.flows))
     tables = {
         "edges": table_of(**edge_columns(game.network), flow=found.flows, cost=costs),
-        "paths": _paths(scenario, games, game, found),
+        "paths": _paths(scenario, timeline, game, found),
     }
     return Solution(tables, describe_inputs(scenario, "solution") | info | {"total_cost": found.total_cost})
 
 
-def _paths(scenario: Scenario, games: Games, game: Game, found: equilibrium.Equilibrium) -> pa.Table:
+def _paths(scenario: Scenario, timeline: Timeline, game: Game, found: equilibrium.Equilibrium) -> pa.Table:
     """The paths in use and, on a small network, the others too."""
     paths, shares = found.paths, found.shares
     if len(game.network.tails) <= SMALL_NETWORK:
@@ -57,7 +57,7 @@ def _paths(scenario: Scenario, games: Games, game: Game, found: equilibrium.Equi
         shares = np.bincount(used, shares, len(paths)).astype(float)
     return table_of(
         population=named(
-            list(scenario.populations), np.searchsorted(games.pair_starts, paths.pairs, "right") - 1
+            list(scenario.populations), np.searchsorted(timeline.pair_starts, paths.pairs, "right") - 1
         ),
         path=paths.labels(game.network),
         share=shares,

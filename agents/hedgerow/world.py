@@ -14,8 +14,8 @@ from hedgerow.game.choice import choose_paths, explicit_paths
 from hedgerow.game.equilibrium import Equilibrium, solve
 from hedgerow.game.network import Game
 from hedgerow.game.paths import Paths
-from hedgerow.games import Games, games_of
 from hedgerow.scenario import Scenario
+from hedgerow.timeline import Timeline, timeline_of
 
 SAME_POTENTIAL = 1e-10  # relative
 SOLVED = ("known", "offered", "optimal_potential", "relative_gap", "holds_equilibrium")
@@ -49,13 +49,15 @@ class World:
     def build(cls, scenario: Scenario) -> "World":
         """Read the scenario's files, solve each stage, and choose the paths."""
         with located(scenario.source):
-            games = games_of(scenario)
-            solved = [solve(game) for game in games.by_round.values()]
-            paths, known = _all_paths(scenario, games, solved)
+            timeline = timeline_of(scenario)
+            solved = [solve(game) for game in timeline.by_round.values()]
+            paths, known = _all_paths(scenario, timeline, solved)
             stages = []
-            for (first, game), equilibrium, seen in zip(games.by_round.items(), solved, known, strict=True):
+            for (first, game), equilibrium, seen in zip(
+                timeline.by_round.items(), solved, known, strict=True
+            ):
                 offered = seen & (paths.sums(game.network.closed.astype(float)) == 0)
-                _check_offered(scenario, games.pair_starts, paths, offered, first)
+                _check_offered(scenario, timeline.pair_starts, paths, offered, first)
                 complete = all(each.paths in ("auto", "all") for each in scenario.populations.values())
                 holds = complete or _holds(game, paths.select(offered), equilibrium)
                 stages.append(
@@ -64,7 +66,7 @@ class World:
             loss_scale = _loss_scale(
                 scenario.loss_scale, stages[0].game, paths.select(stages[0].offered), solved[0]
             )
-        return cls(games.pair_starts, games.usual_masses, paths, tuple(stages), loss_scale)
+        return cls(timeline.pair_starts, timeline.usual_masses, paths, tuple(stages), loss_scale)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that was found by solving, for a checkpoint."""
@@ -77,17 +79,17 @@ class World:
 
     @classmethod
     def restore(cls, scenario: Scenario, arrays: Mapping[str, np.ndarray]) -> "World":
-        games = games_of(scenario)
+        timeline = timeline_of(scenario)
         solved = zip(
             *(arrays[name] if arrays[name].ndim > 1 else arrays[name].tolist() for name in SOLVED),
             strict=True,
         )
         stages = tuple(
-            Stage(*opening, *rest) for opening, rest in zip(games.by_round.items(), solved, strict=True)
+            Stage(*opening, *rest) for opening, rest in zip(timeline.by_round.items(), solved, strict=True)
         )
         return cls(
-            games.pair_starts,
-            games.usual_masses,
+            timeline.pair_starts,
+            timeline.usual_masses,
             Paths(*(arrays[name] for name in PATH_ARRAYS)),
             stages,
             float(arrays["loss_scale"]),
@@ -127,11 +129,13 @@ class World:
         )
 
 
-def _all_paths(scenario: Scenario, games: Games, solved: list[Equilibrium]) -> tuple[Paths, list[Bools]]:
+def _all_paths(
+    scenario: Scenario, timeline: Timeline, solved: list[Equilibrium]
+) -> tuple[Paths, list[Bools]]:
     """The union of every stage's paths, and which of them each stage knows."""
     chosen = [
-        _choose(scenario, games.pair_starts, *each)
-        for each in zip(games.by_round.values(), solved, strict=True)
+        _choose(scenario, timeline.pair_starts, *each)
+        for each in zip(timeline.by_round.values(), solved, strict=True)
     ]
     paths, first_stage = chosen[0], np.zeros(len(chosen[0]), int)
     for number, more in enumerate(chosen[1:], 1):

@@ -11,7 +11,6 @@ from typing import Any
 import psutil
 
 from hedgerow.errors import HedgerowError, located, suggestion
-from hedgerow.games import input_files
 from hedgerow.limits import check_disk, check_memory, size_text
 from hedgerow.population import Roster
 from hedgerow.provenance import describe_inputs
@@ -20,6 +19,7 @@ from hedgerow.scheduler import Scheduler
 from hedgerow.sweeps.design import Design, replicate_seed
 from hedgerow.sweeps.play import Batch, Point, Run
 from hedgerow.sweeps.sizing import Size
+from hedgerow.timeline import input_files
 from hedgerow.world import World
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either

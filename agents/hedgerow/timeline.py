@@ -19,7 +19,7 @@ from hedgerow.scenario.sections import Event, NetworkSection
 
 
 @dataclass(frozen=True, eq=False)
-class Games:
+class Timeline:
     pair_starts: Ints  # each population's first pair, and the end
     usual_masses: Floats  # each pair's, before any event
     by_round: dict[int, Game]  # under the round in which each begins, from 1
@@ -29,7 +29,7 @@ class Games:
         return self.by_round[1]
 
 
-def games_of(scenario: Scenario) -> Games:
+def timeline_of(scenario: Scenario) -> Timeline:
     """Build and check the opening game, and the one after each round of events."""
     network = build_network(scenario.network)
     demand, pair_starts = _demand(scenario, network)
@@ -44,7 +44,7 @@ def games_of(scenario: Scenario) -> Games:
         if game.network.closed.any():
             with located(f"events: in round {first}"):
                 _check_populations_reach(game, pairs)
-    return Games(pair_starts, demand.masses, by_round)
+    return Timeline(pair_starts, demand.masses, by_round)
 
 
 def build_network(section: NetworkSection) -> Network:
