@@ -6,6 +6,7 @@ import tracemalloc
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -170,7 +171,10 @@ def test_a_sweep_in_which_all_fail_says_why(tmp_path):
         ({"tables": ["regrets"]}, "sweep.tables"),
         ({"replicates": 10**9}, "sweep.replicates: this makes 1,000,000,000 runs"),
         ({"vary": dict.fromkeys([DECAY, MASS, "seed"], range(1, 1001))}, "sweep.vary: this makes"),
-        ({"vary": {"rounds": [10**9], "record.every": [1]}, "replicates": 10**6}, "record.every"),
+        (
+            {"vary": {"rounds": [10**6], "record.every": [1], "seed": range(10**4)}, "replicates": 10**3},
+            "record.every",
+        ),
     ],
 )
 def test_bad_sweeps_are_refused_before_anything_is_written(tmp_path, sweep, message):
@@ -196,8 +200,6 @@ def test_a_folder_holds_what_memory_does_and_its_run_json_repeats_it(tmp_path, f
 
 
 def test_streaming_holds_no_more_for_more_runs(tmp_path, monkeypatch):
-    import pyarrow as pa
-
     def held(replicates):
         sizes = []
 

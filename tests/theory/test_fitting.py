@@ -82,7 +82,7 @@ def observed(shares, losses):
         ([0.5, 0.5, 0.25], [1, 2, 1], np.nan, "only one round"),
         ([0.5, 0.6, 0.7, 0.8], [2, 2, 2, 2], np.nan, "no finite, positive rate"),
         ([0.5, 0], [2, 2], np.nan, "no finite, positive rate"),
-        ([0.5, 0.52, 0.3, 0.42, 0.25, 0.3], [2] * 6, np.nan, "too noisy"),
+        ([0.5, 0.45, 0.3, 0.42, 0.25, 0.27], [2] * 6, np.nan, "too noisy"),
     ],
 )
 def test_a_rate_that_is_not_identified_is_empty_and_says_why(shares, losses, initial, note):
@@ -134,6 +134,7 @@ def test_a_labs_spreadsheets_are_read(lab, change):
         ("strategies", "1,a", "0,a", "line 2: round must be a whole number"),
         ("strategies", "probability", "share", "no line names the columns"),
         ("paths", "2,a", "2,A", "a has no row in round 2"),
+        ("paths", "3.0", "", "a has an empty loss in round 2"),
         ("paths", "2,a", "1,a", "two losses in round 1"),
         ("paths", "3.0", '"3,000"', "line 4: loss must be one number"),
     ],

@@ -55,7 +55,7 @@ def sweep(
         raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
-    plan = Plan(scenario)
+    plan = Plan(scenario, None if out is None else Path(out))
     with _workers(plan, jobs, cluster) as play:
         if out is None:
             results = _in_memory(plan, play, progress)
@@ -78,7 +78,6 @@ def _workers(plan: Plan, jobs: int | None, cluster: Any) -> Iterator[Play]:
 
 
 def _in_memory(plan: Plan, play: Play, progress: Progress) -> SweepResults:
-    plan.check_room(None)
     sink = MemorySink()
     collector = Collector(plan.design, sink, {})
     for batch, outcome in play(0):
@@ -92,8 +91,6 @@ def _in_folder(
     plan: Plan, play: Play, progress: Progress, out: Path, form: str | None, resume: bool, overwrite: bool
 ) -> None:
     resume = resume and (out / MANIFEST).exists()
-    if not resume:
-        plan.check_room(out)
     with Folder(out) as folder:
         if not resume:
             folder.begin(plan.describe(), (*OWN_TABLES, *plan.tables), form or "csv", overwrite)
@@ -121,6 +118,5 @@ def _reopen(plan: Plan, folder: Folder, form: str | None) -> Groups:
     if before["complete"]:
         return {}
     stored, marks = load_checkpoint(folder)
-    plan.check_room(folder.path, sum(mark["bytes"] for mark in marks.values()))
     folder.rewind(marks)
     return stored

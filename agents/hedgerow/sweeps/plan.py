@@ -30,12 +30,13 @@ GAME = {"network": True, "events": True, "populations": {"__all__": DEMAND}}
 class Plan:
     """A sweep that has been checked. It keeps the solved games, and makes points again when they are due."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, out: Path | None) -> None:
         with located(scenario.source):
             self.design = Design(scenario.sweep)
         self.tables = tuple(dict.fromkeys(["rounds", "populations", *scenario.sweep.tables]))
         self.seconds, self.output, self.memory = 0.0, 0, 0  # of all runs, of all runs, of the largest run
-        self._base, self._inputs = scenario.replace({"sweep": {}}), {}  # type: ignore[var-annotated]
+        self._base = scenario.replace({"sweep": {}})
+        self._inputs: dict[str, str] = {}
         self._worlds: dict[bytes, World] = {}
         self._sizes: dict[tuple, Size] = {}
         self._rules: set[Any] = set()
@@ -44,6 +45,8 @@ class Plan:
                 self._check(*self._point(number))
             except HedgerowError as error:
                 raise self._explained(error, number) from None
+            if number % 100 == 0 or number == self.design.points - 1:
+                self._check_room(out)
 
     def describe(self) -> dict[str, Any]:
         """What run.json says before the first run."""
@@ -58,19 +61,6 @@ class Plan:
             "games": len(self._worlds),
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
         }
-
-    def check_room(self, out: Path | None, written: int = 0) -> None:
-        """Refuse tables that would not fit on the disk or, without `out`, in memory."""
-        if out is not None:
-            try:
-                check_disk(self._base, self.output - written, out)
-            except HedgerowError as error:
-                raise HedgerowError(f"{error} Or ask for fewer sweep.replicates or sweep.tables.") from None
-        elif self.output > (free := psutil.virtual_memory().available):
-            raise HedgerowError(
-                f"record.every: the tables would take about {size_text(self.output)} of memory, and"
-                f" {size_text(free)} is free. Raise it, lower sweep.replicates, or stream them with out=."
-            )
 
     def batches(self, first: int) -> Iterator[Batch]:
         """The runs from `first` on, in batches that are long enough to repay sending."""
@@ -121,6 +111,20 @@ class Plan:
         if not rules <= self._rules:
             _compile(point)
             self._rules |= rules
+
+    def _check_room(self, out: Path | None) -> None:
+        """Refuse tables that would not fit on the disk or, without `out`, in memory."""
+        if out is not None:
+            written = sum(file.stat().st_size for file in out.glob("*.csv"))
+            try:
+                check_disk(self._base, self.output - written, out)
+            except HedgerowError as error:
+                raise HedgerowError(f"{error} Or ask for fewer sweep.replicates or sweep.tables.") from None
+        elif self.output > (free := psutil.virtual_memory().available):
+            raise HedgerowError(
+                f"record.every: the tables would take about {size_text(self.output)} of memory, and"
+                f" {size_text(free)} is free. Raise it, lower sweep.replicates, or stream them with out=."
+            )
 
     def _explained(self, error: HedgerowError, point: int) -> HedgerowError:
         known = self._base.populations

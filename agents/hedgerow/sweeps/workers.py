@@ -61,7 +61,10 @@ class LocalPool:
             return self._executor.submit(_play_parcel, parcel)
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        """Loky's own `kill_workers` prints a traceback when batches are still queued."""
+        for worker in list(self._executor._processes.values()):
+            worker.terminate()
+        self._executor.shutdown()
 
     def _start(self) -> None:
         self._executor = self._loky.ProcessPoolExecutor(

@@ -68,9 +68,14 @@ def _with_losses(steps: pd.DataFrame, losses: pd.DataFrame, roads: list[str]) ->
     steps = steps[steps["seen"].isin(seen["seen"])].merge(seen, how="left", indicator="found")
     if steps.empty:
         raise HedgerowError("paths: it has none of the rounds that strategies has.")
+    used = steps[steps["probability"] > 0]
     _refuse(
-        steps[(steps["found"] == "left_only") & (steps["probability"] > 0)],
+        used[used["found"] == "left_only"],
         "paths: {path} has no row in round {seen}, when agent {agent} used it. Is it spelled alike?",
+    )
+    _refuse(
+        used[used["loss"].isna() & (used["seen"] == used["round"])],
+        "paths: {path} has an empty loss in round {seen}, when agent {agent} used it. Fill it in.",
     )
     closed = losses[losses["loss"].isna()]
     steps = steps.merge(closed[roads].assign(round=closed["round"] - 1, closing=True), how="left")
