@@ -32,6 +32,6 @@ def weighted_quantiles(values: Floats, masses: Floats) -> Floats:
         return np.full((*values.shape[:-1], len(LEVELS)), np.nan)
     if masses.min() == masses.max():
         return np.sort(values)[..., (LEVELS * len(masses)).astype(int)]
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     below = np.cumsum(masses[order], axis=-1)[..., None, :] < LEVELS[:, None] * masses.sum()
     return np.take_along_axis(values, np.take_along_axis(order, below.sum(-1), -1), -1)

@@ -12,11 +12,13 @@ from hedgerow.sweeps.intervals import METRICS
 from hedgerow.world import World
 
 THRIFT = 4  # under `every = "auto"`, a sweep's table has a run's budget of rows divided by this
-AGENTS_PER_ROW = 10  # finding quantiles among so many agents takes as long as writing a row
+MOST_CHARGED = 15_000  # quantiles cost a row for each agent, up to this, which leaves 4 rounds a decade
+DENSITY = attrgetter("dense", "per_decade")
 ROW_BYTES = {"rounds": 170, "populations": 250, "summary": 110, "agents": 60}  # others are as in a run
 
 # Rough seconds. They decide only how runs are batched, and how many workers repay starting.
 PER_RUN, PER_ROUND, PER_CELL, PER_PATH_EDGE, PER_PLAYER, PER_BYTE = 3e-3, 3e-7, 2e-9, 2e-9, 5e-5, 5e-9
+PER_RANKED_AGENT = 8e-8  # in each round that has quantiles
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,18 @@ class Size:
         counts["agents"] = rows["regret"] * ("agents" in tables)
         output = sum(count * _row_bytes(scenario, world, table) for table, count in counts.items())
         seconds = PER_RUN + rounds * _round_seconds(scenario, world, rows) + output * PER_BYTE
+        seconds += PER_RANKED_AGENT * rows["regret"] * kept["populations"].count(rounds)
         return cls(kept, Footprint.of(scenario, world, ()), output, seconds)
 
 
 def _thinned(own: dict[str, Ladder], rows: dict[str, int], runs: int, summary_rows: int) -> dict[str, Ladder]:
-    """Ladders that share a budget among all the runs. No table has a round that `populations` lacks."""
-    curves = max(THRIFT * max(runs * rows["populations"], summary_rows), rows["regret"] / AGENTS_PER_ROW)
-    return {
-        table: min(
-            ladder,
-            own["populations"],
-            Ladder.within_budget(max(curves, THRIFT * runs * rows[table])),
-            key=attrgetter("dense", "per_decade"),
-        )
-        for table, ladder in own.items()
-    }
+    """Ladders that share a budget among all the runs. `regret` has no round that `populations` lacks."""
+    curves = max(runs * rows["populations"], summary_rows)
+    charged = {table: max(curves, runs * count) for table, count in rows.items()}
+    charged["populations"] = max(curves, min(rows["regret"], MOST_CHARGED))
+    shared = {table: Ladder.within_budget(THRIFT * count) for table, count in charged.items()}
+    own = own | {"regret": min(own["regret"], own["populations"], key=DENSITY)}
+    return {table: min(ladder, shared[table], key=DENSITY) for table, ladder in own.items()}
 
 
 def _row_bytes(scenario: Scenario, world: World, table: str) -> int:
