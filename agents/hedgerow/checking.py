@@ -41,7 +41,7 @@ def _limit_lines(limits: StepLimits) -> list[str]:
     monotone = "at any rate" if limits.monotone == math.inf else f"up to η = {limits.monotone:.6g}"
     stable = "at any rate" if limits.stable == math.inf else f"below η = {limits.stable:.6g}"
     return [
-        "Step limits  for Hedge with one constant rate and no delay:",
+        "Step limits  of the opening game, for Hedge with a uniform start, one constant rate and no delay:",
         f"             monotone (V never rises) {monotone}{'' if limits.exact else ', at least'}",
         f"             stable (the equilibrium attracts) {stable}",
     ]

@@ -62,6 +62,14 @@ def test_limits_that_are_zero_or_infinite():
     assert hr.step_limits(parallel(costs=(1, "x"))).stable == math.inf
 
 
+@pytest.mark.parametrize("kink", [0.5, 0.3])
+@pytest.mark.parametrize("cost", ["min(x, {})", "max(x, {})"])
+def test_at_a_kink_the_steeper_side_counts(cost, kink):
+    scenario = parallel(costs=[cost.format(kink)] * 2, mass=2 * kink)
+    assert hr.step_limits(scenario).stable == pytest.approx(2 / kink)
+    assert "of the opening game, for Hedge with a uniform start" in check_scenario(scenario)
+
+
 def test_many_parallel_roads_take_the_sparse_and_the_cheap_route():
     count = 500
     limits = hr.step_limits(parallel(costs=["x"] * count, paths="all"))

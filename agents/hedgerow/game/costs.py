@@ -20,6 +20,7 @@ __all__ = ["CostTable", "Costs", "Place", "cost_and_slope", "evaluate", "require
 Place = Callable[[int], str]  # names an entry, given its number, in an error message
 
 _DEGREES = np.arange(MOST_DEGREE + 1.0)[:, None]
+_AT_KINK = 1e-9  # relative: how far a solver's flow may be from the kink that it stands for
 
 
 def _nowhere(edge: int) -> str:
@@ -98,6 +99,14 @@ class Costs:
     def slope(self, flow: ArrayLike) -> Floats:
         """c′(x), taken on the right at a kink."""
         return self._add_curves(self._derivative(flow), flow, lambda curve, x: curve.sample(x)[1])
+
+    def steeper_slope(self, flow: Floats) -> Floats:
+        """c′(x) for one row of flows, taken on the steeper side of a kink that is within rounding of x."""
+        slopes = self.slope(flow)
+        for edge, curve in self.curves.items():
+            sides = curve.knots[abs(curve.knots - flow[edge]) <= _AT_KINK * flow[edge]]
+            slopes[edge] = curve.sample(sides)[1].max(initial=slopes[edge])
+        return slopes
 
     def integral(self, flow: ArrayLike) -> Floats:
         """∫₀ˣ c, each edge's part of the potential."""

@@ -29,7 +29,7 @@ def stiffness(game: PathGame) -> float:
     costs = game.world.game.losses
     rising = costs(flows + masses.min() * UNUSED) > costs(0 * flows)
     even = _most_even(paths, masses, shares[tied], rising / np.sqrt(np.maximum(flows, masses.min())))
-    return _top_eigenvalue(paths, masses, even, np.where(flows > 0, costs.slope(flows), 0.0))
+    return _top_eigenvalue(paths, masses, even, np.where(flows > 0, costs.steeper_slope(flows), 0.0))
 
 
 def _most_even(paths: Paths, masses: Floats, shares: Floats, scales: Floats) -> Floats:
@@ -43,7 +43,7 @@ def _most_even(paths: Paths, masses: Floats, shares: Floats, scales: Floats) -> 
         logs = centred(paths, shares, paths.sums(scales * y))
         trial, totals = softmax_by_run(logs, paths.pair_starts)
         gradient = scales * paths.loads(masses * (trial - shares), len(scales))
-        return float(masses[paths.pair_starts[:-1]] @ totals), gradient
+        return float((masses[paths.pair_starts[:-1]] * totals).sum()), gradient  # @ would wake BLAS threads
 
     options = {"ftol": 0, "gtol": 1e-12 * np.sqrt(masses.min()), "maxiter": 300}
     y = minimize(dual, np.zeros(len(scales)), jac=True, method="L-BFGS-B", options=options).x

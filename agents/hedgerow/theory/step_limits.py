@@ -17,7 +17,7 @@ class StepLimits:
     """Limits on one constant rate η that all agents share, without delay. Divide by ρ for steps α."""
 
     monotone: float  # up to this, V never rises
-    stable: float  # below this, the equilibrium attracts; a delay of 1 halves it
+    stable: float  # below this, the equilibrium of a uniform start attracts; a delay of 1 halves it
     exact: bool  # false where `monotone` comes from the cheap form, which is safe but smaller
 
     @classmethod
