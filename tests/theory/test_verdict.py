@@ -69,6 +69,64 @@ def test_the_known_cases(case):
     check_shape(results)
 
 
+TWO_OF_THREE = {"costs": ["x"] * 3, "start": split(0.9), "rate": {"initial": 0.03}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        (TWO_OF_THREE, "can never gain one"),
+        (TWO_OF_THREE | {"rule": "rep"}, "can never gain one"),
+        (
+            TWO_OF_THREE | {"top": {"events": [{"round": 9, "edge": "s>t", "cost": "1.1*x"}]}},
+            "never gain one",
+        ),
+        ({"rate": lambda t: 0.998**t / 400}, "Python schedule"),
+        ({"populations": {"a": {"rate": {"initial": 0.03}}, "b": {"rate": constant(0)}}}, "a rate is 0"),
+        ({"rate": {"initial": 200, "decay": 0.5}}, "oscillates so far, while the rate is still falling"),
+        ({"rate": lambda t: 200 / t**0.5}, "oscillates so far, while the rate is still falling"),
+    ],
+)
+def test_no_limit_is_foretold_where_the_rates_or_the_start_leave_it_open(keys, words):
+    found = hr.run(parallel(1000, **{"costs": ("x", "2*x"), "scale": "equilibrium"} | keys)).verdict
+    assert found["outcome"] == "undecided"
+    assert words in found["sentence"]
+
+
+def test_a_start_with_a_zero_does_not_hold_back_a_rule_that_adds():
+    assert hr.run(parallel(1000, rule="projected", **TWO_OF_THREE)).verdict["outcome"] == "approaching"
+
+
+def test_a_relative_gap_that_rose_is_not_said_to_fall():
+    keys = {"agents": 3, "rule": "rep", "rate": {"initial": 30, "decay": 0.3}, "delay": 20}
+    ends = {"a": {"origin": 0, "destination": 8}, "b": {"origin": 2, "destination": 6}}
+    populations = {name: each | keys | {"noise": {"std": 0.5}} for name, each in ends.items()}
+    grid = {"name": "grid", "size": [3, 3]}
+    assert (
+        hr.run(hr.Scenario(rounds=1000, network=grid, populations=populations)).verdict["outcome"]
+        == "undecided"
+    )
+
+
+@pytest.mark.parametrize("one_name", [False, True])
+def test_a_small_pair_must_converge_too(tmp_path, one_name):
+    (tmp_path / "roads.csv").write_text("from,to,cost\ns,t,60\nu,v,5\nu,v,6\n")
+    (tmp_path / "trips.csv").write_text("from,to,trips\ns,t,10000\nu,v,1\n")
+    apart = {
+        "big": {"origin": "s", "destination": "t", "mass": 1e4},
+        "small": {"origin": "u", "destination": "v"},
+    }
+    populations = {"all": {"trips": tmp_path / "trips.csv"}} if one_name else apart
+    scenario = hr.Scenario(rounds=1000, network={"file": tmp_path / "roads.csv"}, populations=populations)
+    results = hr.run(scenario)
+    share = results.paths.share.iloc[-1]
+    assert results.verdict["outcome"] == "undecided"
+    assert (
+        f'{share / (5 + share):.2g} for "{list(populations)[-1]}" from u to v' in results.verdict["sentence"]
+    )
+    assert hr.run(scenario.replace({"populations.*.rate": constant(5)})).verdict["outcome"] == "converged"
+
+
 def test_three_shortest_paths_leave_sioux_falls_at_a_false_equilibrium(tntp):
     network, trips = (tntp / f"SiouxFalls/SiouxFalls_{part}.tntp" for part in ("net", "trips"))
     scenario = hr.Scenario(rounds=1000, network={"file": network}, populations={"all": {"trips": trips}})

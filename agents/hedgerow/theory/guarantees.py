@@ -16,10 +16,21 @@ MOST_WORK = 1e6  # for Λ: a few milliseconds
 FAITHFUL = ("noise", "delay", "event", "assignment")  # what every statement about the rules excludes
 
 
-def guarantees(scheduler: Scheduler, rounds: Columns, agents: Columns) -> list[Guarantee]:
+def broken_assumptions(scheduler: Scheduler) -> dict[str, str]:
+    """Each assumption of the theory that the run breaks, with a clause that says how."""
+    obstacles = _rule_obstacles(scheduler) | _rate_obstacles(scheduler) | _game_obstacles(scheduler)
+    return {key: reason for key, reason in obstacles.items() if reason}
+
+
+def barrier(broken: dict[str, str]) -> str:
+    """Why the limit of play need not be an equilibrium, if there is a reason."""
+    return _first(broken, "paths", "bias", "logit", "locked", "still", "summable", "function")
+
+
+def guarantees(
+    scheduler: Scheduler, broken: dict[str, str], rounds: Columns, agents: Columns
+) -> list[Guarantee]:
     """From the latest game's recorded `rounds`, and the `agents`' last regret rows and masses."""
-    broken = _rule_obstacles(scheduler) | _rate_obstacles(scheduler) | _game_obstacles(scheduler)
-    broken = {key: reason for key, reason in broken.items() if reason}
     return [
         _regret(broken, agents),
         _potential(broken, rounds),
@@ -32,22 +43,36 @@ def guarantees(scheduler: Scheduler, rounds: Columns, agents: Columns) -> list[G
 def _rule_obstacles(scheduler: Scheduler) -> dict[str, Any]:
     """Each assumption that may be broken, with a reason if it is and else something false."""
     methods, state = scheduler.roster.methods, scheduler.engine.state
-    rules = {str(each.rule.name) for each in scheduler.roster.sections}
+    sections = scheduler.roster.sections
+    rules = {str(each.rule.name) for each in sections}
     return {
         "rule": rules - {"hedge", "rep"} and "it is for hedge and rep",
         "hedge": rules - {"hedge"} and "it is for hedge alone",
+        "logit": "logit" in rules and "logit choice has a fixed point of its own",
+        "bias": any(any(each.noise.bias.values()) for each in sections) and "biased losses move the limit",
         "noise": any(each.noisy for each in methods) and "observed losses are noisy or biased",
         "delay": any(each.delay for each in methods) and "observed losses are delayed",
         "guard": state.crowd.guarded.any() and "a guard cut steps short",
         "zero": np.isinf(state.ledger.surprise).any() and "a start gives a path no share",
+        "locked": _locked_out(scheduler) and "a path with no share can never gain one",
         "assignment": np.isnan(state.ledger.surprise).any() and "a strategy or a rate was assigned",
     }
+
+
+def _locked_out(scheduler: Scheduler) -> bool:
+    """Is a weight 0 under a rule that only multiplies it? REP keeps shares, and the others their logs."""
+    engine, roster = scheduler.engine, scheduler.roster
+    uses_rep = np.array([each.rule.name == "rep" for each in roster.sections])[roster.populations]
+    shares = engine.state.crowd.strategy.ravel()[engine.tapes.cell_places]
+    emptied = (shares == 0) & uses_rep.repeat(engine.open_paths)
+    return bool(emptied.any() or np.isneginf(engine.state.crowd.memory).any())
 
 
 def _rate_obstacles(scheduler: Scheduler) -> dict[str, Any]:
     roster, decay = scheduler.roster, scheduler.scenario.record.average_decay
     rates, schedules = roster.initial_rates[roster.populations] * roster.rate_factors, roster.schedules
     decays = np.array([getattr(each, "decay", np.nan) for each in schedules])
+    late = np.array([scheduler.round // 2 + 1, scheduler.round])
     return {
         "still": not rates.all() and "a rate is 0",
         "unequal": (len(schedules) > 1 or np.ptp(rates) > 0) and "agents do not share one rate",
@@ -57,6 +82,7 @@ def _rate_obstacles(scheduler: Scheduler) -> dict[str, Any]:
         "function": np.isnan(decays).any() and "the limit of a Python schedule is unknown",
         "constant": (decays == 0).any() and "the rate does not tend to 0",
         "summable": (decays > 1).any() and "the rates have a finite sum",
+        "falling": any(np.diff(each(late)) < 0 for each in schedules) and "the rate is still falling",
         "varying": decays.any() and "it is for constant rates",
     }
 

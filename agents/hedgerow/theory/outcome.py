@@ -8,6 +8,7 @@ import numpy as np
 from hedgerow.arrays import Bools, Floats
 
 CONVERGED_GAP = 1e-6  # relative
+CONVERGED_PAIR_GAP = 1e-4  # relative, of each pair by itself
 CONVERGED_MOVEMENT = 1e-4
 ROUNDING = 1e-12  # of V: a smaller potential gap says nothing
 FEWEST = 4  # recorded rounds in a window, to speak of its level
@@ -25,8 +26,11 @@ class Evidence:
     average_potential_gap: Floats
     movement: Floats
     own_gap: float  # the last relative gap, counting only the paths on offer
+    pair_gap: float  # the largest last relative gap of one pair
+    pair: str  # that pair, in words
     kick: float  # about the most that randomness moves μ in a round, of late
     lasting_noise: bool  # does a population with a constant rate have any?
+    falling_rate: bool  # did any schedule fall in the last half of the run?
     barrier: str  # why the limit need not be an equilibrium, if there is a reason
 
     @property
@@ -71,10 +75,14 @@ def outcome_of(seen: Evidence) -> tuple[str, str]:
 
 def _converged(seen: Evidence) -> tuple[str, str] | None:
     end = seen.window(0.9, 1)
-    if seen.relative_gap[end].max() <= CONVERGED_GAP and seen.movement[end].max() <= CONVERGED_MOVEMENT:
-        gap = max(seen.relative_gap[-1], 0.0)
-        return "converged", f"Play converged to a Nash equilibrium, with a relative gap of {gap:.2g}."
-    return None
+    if not (seen.relative_gap[end].max() <= CONVERGED_GAP and seen.movement[end].max() <= CONVERGED_MOVEMENT):
+        return None
+    gap = max(seen.relative_gap[-1], 0.0)
+    if seen.pair_gap > CONVERGED_PAIR_GAP:
+        return "undecided", (
+            f"Undecided: the relative gap is {gap:.2g} overall, but {seen.pair_gap:.2g} for {seen.pair}."
+        )
+    return "converged", f"Play converged to a Nash equilibrium, with a relative gap of {gap:.2g}."
 
 
 def _false_equilibrium(seen: Evidence) -> tuple[str, str] | None:
@@ -117,6 +125,8 @@ def _cycling(seen: Evidence) -> tuple[str, str] | None:
     if movement <= 30 * seen.kick or movement * seen.length <= 20 * seen.relative_gap[-1]:
         return None
     facts = f"μ moves by {movement:.2g} a round, and the potential gap at its average is {average[-1]:.2g}."
+    if seen.falling_rate:
+        return "undecided", f"Undecided: play oscillates so far, while the rate is still falling: {facts}"
     falling = average[seen.late].max() <= max(0.55 * average[seen.early].max(), ROUNDING * seen.potential[-1])
     if falling and average[-1] <= seen.mean_gap(1 / 2, 1) / 10:
         return "average_converged", f"Only the average of play converges: {facts}"
@@ -124,7 +134,10 @@ def _cycling(seen: Evidence) -> tuple[str, str] | None:
 
 
 def _approaching(seen: Evidence) -> tuple[str, str] | None:
-    if seen.barrier or not (_falls_on_average(seen) if seen.dense else _falls_at_every_record(seen)):
+    falls = (
+        _falls_on_average(seen) and _relative_gap_falls(seen) if seen.dense else _falls_at_every_record(seen)
+    )
+    if seen.barrier or not falls:
         return None
     gap = seen.relative_gap[-1]
     return "approaching", f"Play is still approaching equilibrium: the relative gap is {gap:.2g} and falling."
@@ -145,8 +158,16 @@ def _falls_on_average(seen: Evidence) -> bool:
     return late <= ratios[0] * early and seen.mean_gap(3 / 4, 1) <= ratios[1] * seen.mean_gap(1 / 2, 3 / 4)
 
 
+def _relative_gap_falls(seen: Evidence) -> bool:
+    """V can fall while the relative gap, which the sentence reports, stays or rises."""
+    return bool(
+        seen.relative_gap[seen.window(3 / 4, 1)].mean() <= 0.97 * seen.relative_gap[seen.early].mean()
+    )
+
+
 def _falls_at_every_record(seen: Evidence) -> bool:
     recent = seen.window(1 / 16, 1)
-    gaps, movement = seen.potential_gap[recent], seen.movement[recent]
-    steady = len(gaps) >= FEWEST and (np.diff(gaps) < 0).all() and (np.diff(movement[1:]) < 0).all()
+    gaps = seen.potential_gap[recent]
+    columns = gaps, seen.relative_gap[recent][-2:], seen.movement[recent][1:]
+    steady = len(gaps) >= FEWEST and all((np.diff(column) < 0).all() for column in columns)
     return bool(steady and gaps[-1] <= 0.9 * gaps[-3])

@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from hedgerow.arrays import Floats
+from hedgerow.game.shortest import shortest_costs
 from hedgerow.scenario.sections import PopulationSection
 from hedgerow.scheduler import Scheduler
-from hedgerow.theory.guarantees import Columns, guarantees, plain
-from hedgerow.theory.outcome import Evidence, outcome_of
+from hedgerow.theory.guarantees import Columns, barrier, broken_assumptions, guarantees, plain
+from hedgerow.theory.outcome import ROUNDING, Evidence, outcome_of
 
 MOST_ROWS = 50_000  # of the rounds table that are kept; a longer one is sampled evenly
 EVIDENCE = ("round", "potential", "potential_gap", "relative_gap", "average_potential_gap", "movement")
@@ -22,14 +23,14 @@ EVIDENCE = ("round", "potential", "potential_gap", "relative_gap", "average_pote
 def judge(scheduler: Scheduler, parts: Iterable[pa.Table]) -> dict[str, Any]:
     """The entries verdict and last_round, given the rounds table in parts, the latest round included."""
     first, rounds = _latest_game(scheduler, _sample(scheduler, parts))
-    agents = _agents(scheduler)
-    outcome, sentence = outcome_of(_evidence(scheduler, first, rounds, agents))
+    agents, broken = _agents(scheduler), broken_assumptions(scheduler)
+    outcome, sentence = outcome_of(_evidence(scheduler, broken, first, rounds, agents))
     last = {name: plain(column[-1]) for name, column in rounds.items() if name != "round"}
     return {
         "verdict": {
             "outcome": outcome,
             "sentence": sentence,
-            "guarantees": guarantees(scheduler, rounds, agents),
+            "guarantees": guarantees(scheduler, broken, rounds, agents),
         },
         "last_round": last | {"game_since": first, "populations": _populations(scheduler, agents)},
     }
@@ -86,15 +87,25 @@ def _populations(scheduler: Scheduler, agents: Columns) -> dict[str, dict[str, f
     return {name: {key: plain(column[n]) for key, column in means.items()} for n, name in enumerate(names)}
 
 
-def _evidence(scheduler: Scheduler, first: int, rounds: Columns, agents: Columns) -> Evidence:
+def _evidence(
+    scheduler: Scheduler, broken: dict[str, str], first: int, rounds: Columns, agents: Columns
+) -> Evidence:
     sections, owners = scheduler.roster.sections, agents["population"]
     noise = np.array([_noise_size(each, scheduler, agents) for each in sections])
     lasting = any(size and not each.rate.decay for size, each in zip(noise, sections, strict=True))
     kick = (agents["rate"] * noise[owners]).max(initial=0.0) / scheduler.world.loss_scale
     columns: dict[str, Any] = {name: rounds[name] for name in EVIDENCE}
-    own_gap, barrier = _own_gap(scheduler, rounds), _barrier(scheduler)
+    pair_gap, pair = _furthest_pair(scheduler, agents)
     return Evidence(
-        first=first, own_gap=own_gap, kick=kick, lasting_noise=lasting, barrier=barrier, **columns
+        first=first,
+        own_gap=_own_gap(scheduler, rounds),
+        pair_gap=pair_gap,
+        pair=pair,
+        kick=kick,
+        lasting_noise=lasting,
+        falling_rate="falling" in broken,
+        barrier=barrier(broken),
+        **columns,
     )
 
 
@@ -116,12 +127,14 @@ def _own_gap(scheduler: Scheduler, rounds: Columns) -> float:
     return max(1 - (stage.game.demand.masses * least).sum() / paid, 0.0)
 
 
-def _barrier(scheduler: Scheduler) -> str:
-    sections = scheduler.roster.sections
-    barriers = {
-        "the paths on offer hold no equilibrium": not scheduler.engine.stage.holds_equilibrium,
-        "biased losses move the limit": any(any(each.noise.bias.values()) for each in sections),
-        "logit choice has a fixed point of its own": any(each.rule.name == "logit" for each in sections),
-        "rates with a finite sum can stop anywhere": any(each.rate.decay > 1 for each in sections),
-    }
-    return next((reason for reason, present in barriers.items() if present), "")
+def _furthest_pair(scheduler: Scheduler, agents: Columns) -> tuple[float, str]:
+    """The largest relative gap that one pair had in the last round, and words for that pair."""
+    engine, world, game = scheduler.engine, scheduler.world, scheduler.engine.stage.game
+    totals = np.bincount(scheduler.roster.pairs[engine.present], agents["loss"], len(game.demand))
+    paid = totals / np.maximum(engine.remaining, 1)
+    least = shortest_costs(game.network, game.demand, game.losses(engine.state.roads.flows))
+    gaps = np.where(game.demand.masses > 0, paid - least, 0.0) / (paid + ROUNDING * world.loss_scale)
+    pair, nodes = int(gaps.argmax()), game.network.nodes
+    name = scheduler.roster.names[world.pair_populations[pair]]
+    origin, destination = nodes[game.demand.origins[pair]], nodes[game.demand.destinations[pair]]
+    return gaps[pair], f'"{name}" from {origin} to {destination}'
