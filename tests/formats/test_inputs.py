@@ -149,6 +149,26 @@ def test_a_bad_link_names_its_line(write, old, new, message):
         read_network(write("a.tntp", LINKS.replace(old, new)))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "~ from to length capacity fftime b power\n1 2 7 10 2 0.5 2\n",
+        "~ Tail node Head node Free Flow Time (min) Power B Capacity ;\n1 2 2 2 0.5 10 ;\n",
+        "~\tto\tfrom\tlanes\tbeta\talpha\tCap [veh/h]\tFFT\n2 1 3 2 0.5 10 2\n",
+        "~ A B Capacity Miles Minutes B Power\n1 2 10 7 2 0.5 2\n",
+        "~ The length is in miles, and capacity to the power 4 is large\n1 2 10 7 2 0.5 2\n",
+    ],
+)
+def test_tntp_columns_go_by_their_titles(write, text):
+    network = read_network(write("a.tntp", text))
+    assert (network.edge_labels, network.costs([20])) == (["1>2"], 6)
+
+
+def test_an_unusual_order_with_an_unknown_title_is_refused(write):
+    with pytest.raises(HedgerowError, match=r"line 1: .* none is called free_flow_time"):
+        read_network(write("a.tntp", "~ from to length capacity minutes b power\n1 2 7 10 2 0.5 2\n"))
+
+
 def test_a_links_file_that_was_cut_short_is_reported(write, caplog):
     read_network(write("a.tntp", LINKS.rsplit("\n", 2)[0]))
     assert "declares 3 links and holds 2" in caplog.text
@@ -245,6 +265,19 @@ def test_csv_with_bpr_columns_and_positions(write):
         ("from;to;cost\na;b;1,5\nb;c;1.234\n", 'line 3: "1.234" is unclear'),
         ("from;to;cost\na;b;1.200\n", 'line 2: "1.200" is unclear'),
         ('from,to,cost,name\na,b,1,"High St\nb,c,1,Low St\n', "line 2: .*closing quote"),
+        ("from;to;free_flow_time;capacity;from_x;from_y\ns;t;5;1.200;8.54;47.37\n", 'line 2: "1.200" is'),
+        ("from;to;cost;toll\na;b;0.5;0,5\nb;c;1,200;0\n", 'line 3: "1,200" is unclear'),
+        (
+            "from,to,cost\nhome,bridge,1\nBridge,work,1\n",
+            "line 2: the node 'bridge' has no way out.*'Bridge'",
+        ),
+        ("from,to,cost\ns,a b,1\na b,t,1\na\xa0b,t,1\n", r"line 4: the node 'a\\xa0b' has no way in.*'a b'"),
+        ("from,to,free_flow_time,capacity,alpha1\na,b,1,1,2\n", 'line 2: it has no "b", but has "alpha1"'),
+        ("from,to,free_flow_time,capacity,a,b\na,b,1,1,2,3\n", 'line 2: it has no "power", but has "a"'),
+        ("from,to,cost,Two way\na,b,1,no\nb,c,1,yes\n", 'line 3: two_way is "yes".*from c to b'),
+        ("from,to,cost,oneway\na,b,1,True\nb,c,1,0\n", 'line 3: oneway is "0"'),
+        ("from,to,cost,One-way\na,b,1,-1\n", 'line 2: one_way is "-1"'),
+        ("from,to,cost,direction\na,b,1,north\nb,c,1,both\n", 'line 3: direction is "both"'),
         ("from;to;cost\na;b;max(x,0,5)\n", "line 2: the commas"),
         ("from,to,free_flow_time,capacity,b\na,b,1,1,\n", "line 2: b must"),
         ("from,to,cost\nZürich,b,1\n".encode("cp1252"), "line 2: this is not UTF-8"),
@@ -253,6 +286,33 @@ def test_csv_with_bpr_columns_and_positions(write):
 def test_a_bad_csv_says_where(write, text, message):
     with pytest.raises(HedgerowError, match=f"a.csv: {message}"):
         read_network(write("a.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("text", "costs"),
+    [
+        ("from,to,free_flow_time,capacity,BPR alpha,BPR beta\na,b,2,10,0.5,2\n", [6]),
+        ("from;to;cost;toll\na;b;1,125;0,5\n", [1.125]),
+        ("from;to;cost;from_x;from_y\na;b;1.125;8.541;47.376\nb;c;0.5;;\n", [1.125, 0.5]),
+        ("from;to;cost;from_x;from_y\na;b;1,125;8.54;47.37\nb;c;0,5;;\n", [1.125, 0.5]),
+        ("from,to,cost\ns,a,1\ns,A,2\na,t,3\nA,t,4\n", [1, 2, 3, 4]),
+        ("from,to,cost\na,A,1\n", [1]),
+        ("from,to,cost,oneway\na,b,1,False\nb,a,2,False\nb,c,3,True\n", [1, 2, 3]),
+    ],
+)
+def test_csv_that_has_only_one_reading(write, text, costs):
+    assert read_network(write("a.csv", text)).costs([20] * len(costs)).tolist() == costs
+
+
+@pytest.mark.parametrize("cell", ["1,200", "1,125"])
+def test_a_lone_comma_before_three_digits_is_refused_with_two_fixes(write, network, cell):
+    def mass(text):
+        return read_trips(write("a.csv", f"origin;destination;trips\n1;3;{text}\n"), network).masses[0]
+
+    whole = cell.replace(",", "")
+    with pytest.raises(HedgerowError, match=f'line 2: "{cell}" is unclear.* {whole} .* {cell}0 '):
+        mass(cell)
+    assert (mass(whole), mass(cell + "0")) == (int(whole), int(whole) / 1000)
 
 
 @pytest.mark.parametrize(("row", "message"), [("1,3,", "line 2: demand"), ("1,1,5", "it holds no trips")])
@@ -284,6 +344,7 @@ def test_graphml_as_networkx_writes_it(tmp_path):
     [
         ('"directed"', '"undirected"', "undirected"),
         ("<default>x</default>", "", "edge 007>NA: it has no cost"),
+        ('source="NA"', 'source="NA "', "'NA' has no way out, and differs from 'NA '"),
         ("</graph>", "", "not valid XML.*line 6"),
     ],
 )

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hedgerow.errors import HedgerowError, located
 from hedgerow.formats.trips import collect
@@ -21,17 +22,27 @@ _EDGE_SYNONYMS = {
     "target": "to",
     "init_node": "from",
     "term_node": "to",
-    "alpha": "b",
-    "beta": "power",
+    **{prefix + name: "b" for prefix in ("", "bpr_", "vdf_") for name in ("b", "alpha", "α")},
+    **{
+        prefix + name: "power"
+        for prefix in ("", "bpr_", "vdf_")
+        for name in ("power", "beta", "β", "exponent")
+    },
 }
 _TRIP_SYNONYMS = {"from": "origin", "to": "destination", "demand": "mass", "trips": "mass"}
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
-_THOUSANDS_POINT = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?!\d)")
+_UNCLEAR = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?!\d)")  # thousands, or three decimals?
+_TWO_WAY = re.compile(  # a column's title and a cell, without spaces or punctuation; -1 means the way back
+    r"(is)?((two|2|both)(ways?|directions)|bidir(ectional)?|undirected)=(?!(no?|f|false|0|00|)$).*"
+    r"|(is)?((one|1)way|directed)=(?!(y|yes|t|true|1|10)$).*"
+    r"|dir(ection)?=(0|-1|both.*|(two|2)way|bidir.*)"
+)
 
 
 def read_network(text: str, toll_factor: float, distance_factor: float) -> Network:
     """The network in a table with columns from, to, and either cost or the BPR attributes."""
     rows, place = _table(text, ("from", "to"), _EDGE_SYNONYMS, example="from,to,cost")
+    _check_directions(rows, place)
     positions = {
         row[end]: position({"x": row[f"{end}_x"], "y": row.get(f"{end}_y")})
         for row in rows
@@ -50,6 +61,22 @@ def read_trips(text: str, network: Network) -> Demand:
     )
     origins, destinations = [row["origin"] for row in rows], [row["destination"] for row in rows]
     return collect(network, origins, destinations, attribute(rows, "mass", place), place)
+
+
+def _check_directions(rows: list[Row], place: Place) -> None:
+    """Refuse a road that is marked as two-way, unless its way back has a row too, as OSMnx gives it."""
+    edges = {(row["from"], row["to"]) for row in rows}
+    for number, row in enumerate(rows):
+        if (row["to"], row["from"]) not in edges and (mark := next(filter(_says_two_way, row.items()), None)):
+            raise HedgerowError(
+                f'{place(number)}: {mark[0]} is "{mark[1]}", but each row is one direction. '
+                f"Add a row from {row['to']} to {row['from']}, or remove the column."
+            )
+
+
+@lru_cache(maxsize=1024)
+def _says_two_way(cell: tuple[str, str]) -> bool:
+    return bool(_TWO_WAY.fullmatch(re.sub(r"(?!(?<==)-)[^\w=]|_", "", "=".join(cell).lower())))
 
 
 def _table(
@@ -106,23 +133,37 @@ def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, lis
 
 
 def _use_decimal_points(rows: list[Row], lines: list[int]) -> None:
-    """Overwrite decimal commas, unless the file plainly has points. Refuse a cell with two readings."""
-    cells = [
-        (line, row, key)
-        for line, row in zip(lines, rows, strict=True)
-        for key in _NUMBERS + _COORDINATES
-        if key in row
-    ]
-    text = " ".join(row[key] for _, row, key in cells)
-    if _DECIMAL_COMMA.search(text) or "." not in _THOUSANDS_POINT.sub("", text):
-        for line, row, key in cells:
+    """Overwrite decimal commas, and refuse a cell with two readings.
+
+    A decimal comma anywhere shows the spreadsheet's locale. A point shows only its own column's, since
+    such a spreadsheet keeps pasted points as text. Positions, which serve only for maps, go by any column.
+    """
+    keys = [key for key in _NUMBERS + _COORDINATES if rows and key in rows[0]]
+    shown = {key: _decimal_marks(" ".join(row[key] for row in rows)) for key in keys}
+    anywhere = set().union(*shown.values())
+    for key in keys:
+        marks = shown[key] or (anywhere if key in _COORDINATES else anywhere - {"."})
+        for line, row in zip(lines, rows, strict=True):
             with located(f"line {line}"):
-                row[key] = _with_decimal_points(row[key])
+                row[key] = _with_decimal_points(row[key], marks)
 
 
-def _with_decimal_points(cell: str) -> str:
-    if _THOUSANDS_POINT.search(cell):
-        raise HedgerowError(f'"{cell}" is unclear in a file with ";". Write 1234 or 1,234, not 1.234.')
+def _decimal_marks(text: str) -> set[str]:
+    """The marks that cannot be grouping thousands.
+
+    >>> _decimal_marks("1.200 1,125 0,125")
+    {','}
+    """
+    return set(re.findall(r"\.(?=\d)|(?<=\d),(?=\d)", _UNCLEAR.sub("", text)))
+
+
+def _with_decimal_points(cell: str, marks: set[str]) -> str:
+    for found in _UNCLEAR.finditer(cell):
+        if marks != {found[1]}:
+            raise HedgerowError(
+                f'"{found[0]}" is unclear in a file with ";". Write {found[0].replace(found[1], "")} '
+                f"if it is a whole number, or {found[0]}0 if it has decimals."
+            )
     if re.search("min|max", cell) and _DECIMAL_COMMA.search(cell):
         raise HedgerowError(
             f'the commas in "{cell}" are unclear. Use decimal points and spaces: max(x, 0.5).'

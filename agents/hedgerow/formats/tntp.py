@@ -18,7 +18,21 @@ from hedgerow.game.network import Demand, Network
 
 _NEEDED = ["init_node", "term_node", "capacity", "length", "free_flow_time", "b", "power"]
 _USUAL = [*_NEEDED, "speed", "toll", "link_type"]
+_TITLES = {  # how headers spell each column
+    "init_node": r"(?:init|from|tail|source|start)(?:[ _]?node)?|a[ _]?node",
+    "term_node": r"(?:term|to|head|target|end)(?:[ _]?node)?|b[ _]?node",
+    "capacity": r"cap(?:acity)?",
+    "length": r"len(?:gth)?|dist(?:ance)?",
+    "free_flow_time": r"free[ _-]?flow(?:[ _](?:travel[ _])?time)?|fftt?|(?:ff?[ _]?)?time|t0",
+    "b": r"(?:bpr[ _])?(?:b|alpha)",
+    "power": r"(?:bpr[ _])?(?:power|beta)",
+    "speed": r"speed(?:[ _]limit)?",
+    "toll": r"\w*toll\w*",
+    "link_type": r"(?:link[ _])?type",
+}
+_TITLE = re.compile("|".join(rf"(?P<{name}>{form})\b" for name, form in _TITLES.items()) + r"|\w[^\s,;]*")
 _SEPARATOR = re.compile(r" *\t *| +")
+_FEWEST_TITLES = 4  # of the needed ones, to tell a header from other comments
 _NODE = re.compile(r"[0-9]{1,30}")
 _ENTRIES = re.compile(r"(?:\s*+origin\s*+[^\s:]++)?(?:\s*+[^\s:]++\s*+:\s*+[^\s:]++)*+\s*+", re.IGNORECASE)
 
@@ -129,19 +143,32 @@ def _check_links(text: str, rows: dict[int, str]) -> None:
 
 def _header(lines: list[str]) -> list[str]:
     """The columns' names, from the last comment before the links that lists them."""
-    for line in reversed(lines):
-        titles = line.lower().partition("~")[2].strip("; \t")
-        if set(_NEEDED) <= set(titles.split()):
-            return titles.split()
-        if "capacity" in titles and "power" in titles:
-            later = titles.split("\t")[len(_NEEDED) :] if "\t" in titles else _later_titles(titles)
-            return _NEEDED + ["toll" if "toll" in title else "" for title in later]
+    for number, line in reversed(list(enumerate(lines, 1))):
+        names = _titles(line.partition("~")[2])
+        if set(_NEEDED) - {"length"} <= set(names):
+            return names
+        if len(set(_NEEDED) & set(names[: len(_NEEDED)])) >= _FEWEST_TITLES:
+            if any(name in _NEEDED and _NEEDED.index(name) != at for at, name in enumerate(names)):
+                raise HedgerowError(
+                    f"line {number}: the columns are not in the usual order, and none is called "
+                    f"{next(name for name in _NEEDED if name not in names)}. Title them {', '.join(_NEEDED)}."
+                )
+            return _NEEDED + names[len(_NEEDED) :]
     return []
 
 
-def _later_titles(titles: str) -> list[str]:
-    """The titles after "power" in a header that has only spaces between them."""
-    return re.sub(r"\([^)]*\)|\blimit\b|\blink\b", "", titles.rpartition("power")[2]).split()
+def _titles(comment: str) -> list[str]:
+    """Our name for each title in a comment, or "" for one that is unknown or repeated.
+
+    >>> _titles("From node  To node  Free flow time (min)  Lanes  Cap ;")
+    ['init_node', 'term_node', 'free_flow_time', '', 'capacity']
+    """
+    text = re.sub(r"^\s*a\s+b\b", "from\tto", re.sub(r"\([^)]*\)|\[[^]]*\]", "", comment.lower()))
+    cells = [found for cell in text.split("\t") if (found := _TITLE.search(cell))]
+    names = [
+        found.lastgroup or "" for found in (cells if len(cells) >= len(_NEEDED) else _TITLE.finditer(text))
+    ]
+    return [name if names.index(name) == at else "" for at, name in enumerate(names)]
 
 
 def _fields(rows: list[str], width: int) -> list[list[str]]:

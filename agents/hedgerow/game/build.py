@@ -1,6 +1,8 @@
 """Make networks from lists of edges and from networkx graphs."""
 
 import math
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -16,6 +18,9 @@ Edge = Mapping[str, Any]
 Positions = Mapping[str, tuple[float, float]]
 
 _BPR = {"free_flow_time": None, "b": 0.15, "capacity": None, "power": 4.0}  # with the defaults
+_LIKE_BPR = re.compile(
+    r"al(ph|f)a|beta|[αβ]|power|expon|coef|^(a|b|exp|pow|bpr|bpr.?[abnp]|b.(value|factor))$"
+)
 _NO_COST = (
     'it has no cost. Give it "cost" (a number, or a formula in x), or "free_flow_time" and "capacity". '
     "For an OSMnx graph, use hedgerow.game.osm.with_bpr_costs."
@@ -42,6 +47,7 @@ def network_from_edges(
     edges = list(edges)
     place = place or (lambda number: f"edge {edges[number].get('from')}>{edges[number].get('to')}")
     tails, heads = (_names(edges, end, place) for end in ("from", "to"))
+    _check_spellings(tails, heads, place)
     has_cost = np.array([not _blank(edge.get("cost")) for edge in edges], bool)
     costs, tolls = _costs(edges, has_cost, place), _tolls(edges, place)
     lengths = attribute(edges, "length", place) if distance_factor else np.zeros(len(edges))
@@ -130,6 +136,23 @@ def _names(edges: list[Edge], end: str, place: Place) -> list[str]:
     return [str(edge[end]) for edge in edges]
 
 
+def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
+    """Refuse names alike but for case or spacing, if one lacks a way in or out and no edge joins them."""
+    through, edges = set(tails) & set(heads), set(zip(tails, heads, strict=True))
+    spellings: dict[str, list[str]] = {}
+    for name in dict.fromkeys(tails + heads):
+        alike = spellings.setdefault(" ".join(unicodedata.normalize("NFC", name).casefold().split()), [])
+        for other in alike:
+            if not ({name, other} <= through or {(name, other), (other, name)} & edges):
+                stray, twin = (other, name) if name in through else (name, other)
+                ends, way = (tails, "in") if stray in tails else (heads, "out")
+                raise HedgerowError(
+                    f"{place(ends.index(stray))}: the node {stray!r} has no way {way}, and differs from "
+                    f"{twin!r} only in case or spacing. Spell them alike, or rename one if they differ."
+                )
+        alike.append(name)
+
+
 def attribute(edges: Sequence[Edge], key: str, place: Place, default: float | None = None) -> Floats:
     """One attribute of every edge: `default` where it is absent, and NaN where it is blank."""
     numbers = np.empty(len(edges))
@@ -149,6 +172,7 @@ def _costs(edges: list[Edge], has_cost: np.ndarray, place: Place) -> Costs:
         return Costs.from_formulas([edge["cost"] for edge in edges], place)
     require(has_cost | [not _blank(edge.get("free_flow_time")) for edge in edges], _NO_COST, place)
     roads = [{"free_flow_time": 0} if given else edge for edge, given in zip(edges, has_cost, strict=True)]
+    _check_defaults(roads, place)
     time, b, capacity, power = (attribute(roads, key, place, default) for key, default in _BPR.items())
     costs = Costs.bpr(time, b, capacity, power, place)
     if not has_cost.any():
@@ -162,6 +186,17 @@ def _costs(edges: list[Edge], has_cost: np.ndarray, place: Place) -> Costs:
         costs.exponents,
         others.curves,
     )
+
+
+def _check_defaults(roads: list[Edge], place: Place) -> None:
+    """Refuse to give b or power its default beside an attribute that seems to be meant for it."""
+    suspects = {key for key in set().union(*roads) - set(_BPR) if _LIKE_BPR.search(str(key).lower())}
+    for number, road in enumerate(roads):
+        if (found := suspects.intersection(road)) and (absent := {"b", "power"}.difference(road)):
+            raise HedgerowError(
+                f'{place(number)}: it has no "{min(absent)}", but has "{min(map(str, found))}", which is not '
+                'read. Name both "b" and "power", for free_flow_time·(1 + b·(x/capacity)^power).'
+            )
 
 
 def _tolls(edges: list[Edge], place: Place) -> Floats:
