@@ -28,8 +28,12 @@ figures: $(VENV)/.installed  # redraw the theory's figures in docs/figures
 		$(BIN)/python analysis/$$name.py || exit 1; \
 	done
 
-studies: $(VENV)/.installed  # redo the two studies and their figures
-	STUDIES
+studies: $(VENV)/.installed  # redo the two studies and their figures: 700 MB in results/
+	for name in decays steps noise floor drift; do \
+		$(BIN)/hedgerow sweep scenarios/study_$$name.toml --out results/study_$$name --overwrite || exit 1; \
+	done
+	$(BIN)/python analysis/study_rates.py
+	$(BIN)/python analysis/study_noise.py
 
 bench: $(VENV)/.with-bench  # set HEDGEROW_DATA to include the cities
 	$(BIN)/python benchmarks/run.py

@@ -1,6 +1,6 @@
 """Results: tables as pandas DataFrames, and the facts of run.json."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.formats.columns import with_plain_text
 from hedgerow.formats.folder import Folder, read_manifest
-from hedgerow.formats.tables import read_table
+from hedgerow.formats.tables import read_in_parts, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,12 +49,22 @@ class Tables:
 
     def arrow(self, name: str) -> pa.Table:
         """A table as Arrow holds it."""
+        source = self._source(name)
+        return read_table(source, self.info["tables"][name]) if isinstance(source, Path) else source
+
+    def parts(self, name: str) -> Iterator[pa.Table]:
+        """The same a part at a time, for a stored table that is too large to read whole."""
+        source = self._source(name)
+        if isinstance(source, Path):
+            yield from read_in_parts(source, self.info["tables"][name])
+        else:
+            yield with_plain_text(source)
+
+    def _source(self, name: str) -> pa.Table | Path:
         source = self._tables[name]
-        if not isinstance(source, Path):
-            return source
-        if _stamp(source) != self._stamps[name]:
+        if isinstance(source, Path) and _stamp(source) != self._stamps[name]:
             raise HedgerowError(f"{source} has changed since these results were opened. Load them again.")
-        return read_table(source, self.info["tables"][name])
+        return source
 
     def save(self, folder: str | Path, *, format: str = "csv", overwrite: bool = False) -> None:
         """Write the tables and run.json."""
@@ -64,7 +74,8 @@ class Tables:
             info = {key: value for key, value in self.info.items() if key not in FOLDER_FACTS}
             target.begin(info | {"complete": False}, self._tables, format, overwrite)
             for name in self._tables:
-                target.append(name, self.arrow(name))
+                for part in self.parts(name) if self.folder else [self.arrow(name)]:
+                    target.append(name, part)
             target.finish()
 
     def __repr__(self) -> str:
@@ -103,6 +114,11 @@ class Solution(Tables, kind="solution"):
 
 class SweepResults(Tables, kind="sweep"):
     """A sweep's tables: runs, rounds, populations, summary, and any others that were asked for."""
+
+    def __repr__(self) -> str:
+        from hedgerow.views.sweep_summary import summarise_sweep
+
+        return summarise_sweep(self)
 
 
 def load(folder: str | Path) -> Any:

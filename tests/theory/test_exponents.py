@@ -43,3 +43,22 @@ def test_a_known_power_law_and_a_gap_that_is_only_rounding():
 def test_an_unknown_metric_gets_a_suggestion(results):
     with pytest.raises(hr.HedgerowError, match='Did you mean "potential_gap"'):
         fit_exponents(results, "potential gap")
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("populations.all.noise.bias", {"s>t": 0.3}),
+        ("populations.all.paths", ["s>t"]),
+        ("populations.all.start", {"s>t": 1}),
+        ("populations.all.rule", "logit"),
+        ("record.average_decay", 2),
+        ("events", [{"round": 100, "edge": "s>t", "cost": "9*x"}]),
+    ],
+)
+def test_nothing_is_guaranteed_where_a_condition_fails(key, value):
+    scenario = parallel("x", "2*x", noise={"std": 0.1}, keys={"rounds": 200})
+    assert fit_exponents(hr.sweep(scenario)).theory[0] == pytest.approx(0.5)
+    fitted = fit_exponents(hr.sweep(scenario.replace({key: value})))
+    assert np.isnan(fitted.theory[0])
+    assert key != "events" or fitted.exponent[0] > 0, "the fit must not span the event"

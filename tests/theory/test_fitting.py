@@ -78,7 +78,7 @@ def observed(shares, losses):
         ([0.5, 0.5, 0.5], [1, 1, 1], np.nan, "were equal"),
         ([1, 0, 1], [2, 0, 2], np.nan, "were equal"),
         ([0.5, 0.5, 0.5], [2, 2, 2], 0, "never changed"),
-        ([0.5, 0.25, 0.25], [2, 1, 1], np.log(3), "only in round 1"),
+        ([0.5, 0.25, 0.25], [2, 1, 1], np.log(3), "only round 1"),
         ([0.5, 0.5, 0.25], [1, 2, 1], np.nan, "only one round"),
         ([0.5, 0.6, 0.7, 0.8], [2, 2, 2, 2], np.nan, "no finite, positive rate"),
         ([0.5, 0], [2, 2], np.nan, "no finite, positive rate"),
@@ -152,3 +152,22 @@ def test_the_command_writes_rates_that_go_when_the_run_is_replaced(tmp_path):
     assert command("fit", tmp_path).returncode == 2
     hr.run(icml(), tmp_path, overwrite=True)
     assert not (tmp_path / "rates.csv").exists()
+
+
+@pytest.mark.parametrize("initial", [3, 6, 8, 30])
+@pytest.mark.parametrize("decay", [0, 0.3])
+def test_guarded_play_gives_the_true_rate_or_none(initial, decay):
+    drivers = {"origin": 0, "destination": 1, "rate": {"initial": initial, "decay": decay}}
+    fitted = hr.fit_rates(hr.run(icml({"record": {"strategies": True}, "populations": {"a": drivers}}))).iloc[
+        0
+    ]
+    assert np.isnan(fitted.decay) == bool(fitted.note)
+    for found, true in ((fitted.initial, initial), (fitted.decay, decay)):
+        assert np.isnan(found) or found == pytest.approx(true, abs=1e-6)
+
+
+def test_another_built_in_rule_is_not_passed_off_as_hedge():
+    fitted = hr.fit_rates(
+        hr.run(icml({"record": {"strategies": True}}).replace({"populations.a.rule": "rep"}))
+    )
+    assert fitted.note.tolist() == ["its rule is not Hedge", ""]

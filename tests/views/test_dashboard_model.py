@@ -67,7 +67,7 @@ def test_the_simplex_follows_the_chosen_population(scenario):
 
 def test_a_missing_extra_is_named(scenario, monkeypatch):
     monkeypatch.setattr(server, "NEEDED", ("a_package_that_is_not_installed",))
-    with pytest.raises(hr.HedgerowError, match=r"hedgerow\[dashboard\]"):
+    with pytest.raises(hr.HedgerowError, match=r"\.\[dashboard\]"):
         server.serve(scenario, "127.0.0.1", 0)
 
 

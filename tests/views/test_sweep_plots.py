@@ -53,7 +53,7 @@ def test_exponents_stand_beside_the_guarantee(results):
     fitted = fit_exponents(results)
     ax = sweep_plots.exponents(fitted, ax=style.lone_axes())
     assert np.array_equal(ax.lines[0].get_ydata(), fitted.exponent)
-    assert np.array_equal(ax.lines[-1].get_ydata(), fitted.theory)
+    assert np.array_equal(ax.lines[-1].get_ydata(), fitted.theory, equal_nan=True)
     assert ax.get_xticklabels()[0].get_text() == "0.9, rep"
 
 

@@ -43,7 +43,6 @@ def sweep(
     """
     scenario, folder = read_scenario(file, settings), output_folder(file, out, resume)
     from hedgerow.sweeps import driver
-    from hedgerow.views.sweep_summary import summarise_sweep
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with resumable(folder), progress_bar("runs") as progress:
@@ -57,7 +56,7 @@ def sweep(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"{summarise_sweep(results)}\n\nTables are in {folder}. For figures: hedgerow report {folder}")
+    print(f"{results}\n\nTables are in {folder}. For figures: hedgerow report {folder}")
     if results.info["failed_runs"]:
         raise typer.Exit(1)
 

@@ -27,7 +27,7 @@ def serve(scenario: Scenario, host: str, port: int) -> None:
     """Serve until interrupted. Each browser tab gets its own model."""
     if not all(map(importlib.util.find_spec, NEEDED)):
         raise HedgerowError(
-            'The dashboard needs its extra. Install it with: pip install "hedgerow[dashboard]"'
+            'The dashboard needs its extra. In the hedgerow folder, run: pip install ".[dashboard]"'
         )
     with _listen(host, port) as listener:
         served.update(settings=scenario, world=_tried(scenario))

@@ -1,11 +1,16 @@
 """Tables as CSV and Parquet files."""
 
-import re
+import csv
+import importlib
+import io
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from hedgerow.errors import HedgerowError
@@ -25,12 +30,10 @@ def types_of(table: pa.Table) -> dict[str, str]:
 
 def csv_chunks(table: pa.Table, header: bool) -> Iterator[bytes | pa.Buffer]:
     """A table as CSV text, in pieces. Floats have the fewest digits that read back exactly."""
-    if header:
-        quoted = (
-            name if re.fullmatch(r"[\w.]+", name) else '"' + name.replace('"', '""') + '"'
-            for name in table.column_names
-        )
-        yield (",".join(re.sub(r'^"(?=[=+\-@])', "\"'", name) for name in quoted) + "\n").encode()
+    if header:  # every column's name begins with a word of ours, so none is a formula
+        names = io.StringIO()
+        csv.writer(names, lineterminator="\n").writerow(table.column_names)
+        yield names.getvalue().encode()
     batches = pa.table([_defused(column) for column in table.columns], table.column_names).to_batches(
         CHUNK_ROWS
     )
@@ -61,8 +64,6 @@ def _defused(column: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
         return pa.chunked_array(chunks, column.type)
     if not _is_text(column.type):
         return column
-    import pyarrow.compute as pc
-
     dangerous = pc.match_substring_regex(column, DANGEROUS)
     if not pc.any(dangerous).as_py():
         return column
@@ -74,8 +75,6 @@ def _defused(column: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
 
 
 def _restored(batch: pa.Table | pa.RecordBatch) -> pa.Table:
-    import pyarrow.compute as pc
-
     columns = [
         pc.replace_substring_regex(column, "^'", "", max_replacements=1)
         if _is_text(column.type) and pc.any(pc.starts_with(column, "'")).as_py()
@@ -90,47 +89,44 @@ def _csv_options(types: Types) -> dict:
     return {
         "read_options": pyarrow.csv.ReadOptions(block_size=2**23),
         "parse_options": pyarrow.csv.ParseOptions(newlines_in_values=True),
-        "convert_options": pyarrow.csv.ConvertOptions(column_types=arrow_types, null_values=[""]),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=arrow_types, include_columns=list(types), null_values=[""]
+        ),
     }
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowKeyError, FileNotFoundError) as error:
+        raise HedgerowError(f"{file}: this is not the table that hedgerow wrote: {error}") from None
 
 
 def read_table(file: Path, types: Types) -> pa.Table:
     """A whole table that hedgerow wrote."""
-    import pyarrow.parquet as pq
-
-    try:
+    with _reading(file):
         if file.suffix == ".parquet":
-            return pq.ParquetFile(file).read()
-        table = _restored(pyarrow.csv.read_csv(file, **_csv_options(types)))
-        return (
-            table.rename_columns(list(types))
-            if [name.lstrip("'") for name in table.column_names] == list(types)
-            else _wrong_columns(file, types)
-        )
-    except (pa.ArrowInvalid, FileNotFoundError) as error:
-        raise HedgerowError(f"{file}: this is not the table that hedgerow wrote: {error}") from None
-
-
-def _wrong_columns(file: Path, types: Types) -> pa.Table:
-    raise HedgerowError(
-        f"{file}: expected the columns {','.join(types)}. Was the file saved by another program?"
-    )
+            return _parquet().ParquetFile(file).read()
+        return _restored(pyarrow.csv.read_csv(file, **_csv_options(types)))
 
 
 def read_in_parts(file: Path, types: Types) -> Iterator[pa.Table]:
     """A table a part at a time, so that its size does not matter."""
-    import pyarrow.parquet as pq
+    with _reading(file):
+        if file.suffix == ".parquet":
+            yield from map(pa.table, _parquet().ParquetFile(file).iter_batches())
+        else:
+            yield from map(_restored, filter(len, pyarrow.csv.open_csv(file, **_csv_options(types))))
 
-    if file.suffix == ".parquet":
-        yield from (pa.table(batch) for batch in pq.ParquetFile(file).iter_batches())
-    else:
-        yield from map(_restored, pyarrow.csv.open_csv(file, **_csv_options(types)))
+
+def _parquet() -> ModuleType:
+    """Imported late, since most runs do without it."""
+    return importlib.import_module("pyarrow.parquet")
 
 
 def csv_to_parquet(source: Path, target: Path, types: Types) -> None:
-    import pyarrow.parquet as pq
-
     schema = pa.schema({name: pa.type_for_alias(kind) for name, kind in types.items()})
-    with pq.ParquetWriter(target, schema) as writer:
+    with _parquet().ParquetWriter(target, schema) as writer:
         for part in read_in_parts(source, types):
-            writer.write_table(part.rename_columns(list(types)))
+            writer.write_table(part)

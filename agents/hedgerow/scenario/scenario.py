@@ -25,7 +25,7 @@ class Scenario(Section):
     """
 
     rounds: Count | None = None
-    seed: Whole = 0
+    seed: Annotated[Whole, Field(le=2**63 - 1)] = 0
     loss_scale: Annotated[
         Literal["equilibrium", "bound"] | Positive,
         WrapValidator(either('"equilibrium", "bound" or a positive number')),

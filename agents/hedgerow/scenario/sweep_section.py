@@ -2,6 +2,8 @@
 
 from collections import UserList
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import PlainValidator, model_validator
@@ -19,7 +21,11 @@ class Values(UserList):
 def _axes(given: Any) -> dict[str, Values]:
     if not isinstance(given, Mapping):
         raise HedgerowError('expected a list of values for each key, as in { "seed" = [1, 2] }.')
-    return {key: _values(key, values) for key, values in _dotted(given)}
+    axes = {key: _values(key, values) for key, values in _dotted(given)}
+    for earlier, later in combinations(axes, 2):
+        if fnmatchcase(f"{earlier}.", f"{later}.*"):
+            raise HedgerowError(f'"{later}" would undo "{earlier}". List it before that key.')
+    return axes
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

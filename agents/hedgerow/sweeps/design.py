@@ -76,7 +76,7 @@ def replicate_seed(seed: int, replicate: int) -> int:
     >>> replicate_seed(7, 0), replicate_seed(7, 1)
     (7, 173961102589778)
     """
-    return (seed + replicate * SEED_STRIDE) % SEEDS
+    return seed - seed % SEEDS + (seed + replicate * SEED_STRIDE) % SEEDS
 
 
 def _column(values: Sequence[Any]) -> pa.Array:

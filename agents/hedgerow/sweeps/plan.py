@@ -40,9 +40,14 @@ class Plan:
         self._worlds: dict[bytes, World] = {}
         self._sizes: dict[tuple, Size] = {}
         self._rules: set[Any] = set()
+        self._restarts: list[int] = []
+        self._guaranteed: list[bool] = []
         for number in range(self.design.points):
             try:
-                self._check(*self._point(number))
+                point, size = self._point(number)
+                self._check(point, size)
+                self._restarts.append(point.world.stage_at(point.scenario.required_rounds()).round)
+                self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(point))
             except HedgerowError as error:
                 raise self._explained(error, number) from None
             if number % 100 == 0 or number == self.design.points - 1:
@@ -59,6 +64,8 @@ class Plan:
             "points": self.design.points,
             "runs": self.design.runs,
             "games": len(self._worlds),
+            "restarts": self._restarts,
+            "guaranteed": self._guaranteed,
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
         }
 
@@ -138,6 +145,17 @@ class Plan:
                     )
         where = self.design.describe(point)
         return HedgerowError(f"{error}\nThat is at the sweep's point {where}." if where else str(error))
+
+
+def _has_exponent(point: Point) -> bool:
+    """Whether the bound on the averaged gap's decay applies, short of its conditions on the rates."""
+    scenario, stage = point.scenario, point.world.stages[0]
+    hedging = (
+        each.rule.name == "hedge" and not (each.delay or each.rate.schedule or any(each.noise.bias.values()))
+        for each in scenario.populations.values()
+    )
+    interior = Roster(scenario, point.world).shared_start[stage.offered].all()
+    return bool(all(hedging) and interior and stage.holds_equilibrium and not scenario.record.average_decay)
 
 
 def _compile(point: Point) -> None:

@@ -79,7 +79,9 @@ class ClusterPool:
         try:
             import distributed
         except ImportError:
-            raise HedgerowError("a cluster needs Dask: pip install 'hedgerow[cluster]'") from None
+            raise HedgerowError(
+                "a cluster needs Dask. In hedgerow's folder: pip install '.[cluster]'"
+            ) from None
         self.deaths, self._own = (distributed.KilledWorker,), not isinstance(cluster, distributed.Client)
         try:
             self._client = distributed.Client(cluster, set_as_default=False) if self._own else cluster

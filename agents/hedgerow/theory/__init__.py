@@ -8,6 +8,7 @@ from typing import Any
 
 _HOMES = {
     "classify": "points",
+    "fit_exponents": "exponents",
     "lyapunov": "points",
     "mirror_descent_bound": "bounds",
     "ode_distance": "arep",

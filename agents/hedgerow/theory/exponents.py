@@ -28,23 +28,27 @@ def guaranteed_exponent(decays: ArrayLike) -> float:
 def fit_exponents(results: Any, metric: str = AVERAGED, since: int | None = None) -> pd.DataFrame:
     """For each point of a sweep, the `exponent` e in metric ∝ t^−e, from round `since` on.
 
-    That is by default a tenth of the run. A line is fitted to each run on logarithmic axes, and `low`
-    to `high` is the 95% interval of their mean slope over `runs` runs. A run that spends most of those
-    rounds within rounding error of 0 has no exponent. For the averaged gap, `theory` is the guaranteed
-    exponent of the decays that the populations' rates show over the same rounds.
+    That is by default a tenth of the way from the last event to the end. A line is fitted to each run on
+    logarithmic axes, and `low` to `high` is the 95% interval of their mean slope over `runs` runs. A run
+    that spends most of those rounds within rounding error of 0 has no exponent. For the averaged gap,
+    `theory` is the guaranteed exponent of the populations' decays, where its other conditions hold.
     """
     runs, rounds = results.runs.set_index("run"), results.rounds
     if metric not in rounds.columns[2:]:
         raise HedgerowError(f'there is no metric "{metric}". {suggestion(metric, rounds.columns[2:])}')
-    first = runs["round"] / 10 if since is None else pd.Series(since, runs.index)
+    point = runs.index // results.info["scenario"]["sweep"]["replicates"]
+    restarts, guaranteed = (np.array(results.info[key])[point] for key in ("restarts", "guaranteed"))
+    first = (
+        restarts - 1 + (runs["round"] - restarts + 1) / 10 if since is None else pd.Series(since, runs.index)
+    )
     floor = ROUNDING * (rounds["potential"].abs() if "potential" in metric else 1.0)
     slopes = _decays(rounds.assign(value=rounds[metric].where(rounds[metric] > floor)), ["run"], first)
     rates = results.populations.assign(value=lambda table: table["rate"].where(table["rate"] > 0))
     theory = _decays(rates, ["run", "population"], first).round(10).groupby("run").agg(guaranteed_exponent)
     keys = list(results.info["scenario"]["sweep"]["vary"])
-    points = runs.assign(exponent=slopes, theory=theory if metric == AVERAGED else np.nan).groupby(
-        runs.index - runs["replicate"]
-    )
+    points = runs.assign(
+        exponent=slopes, theory=theory.reindex(runs.index).where(guaranteed & (metric == AVERAGED))
+    ).groupby(point)
     mean, count = points["exponent"].mean(), points["exponent"].count()
     half = stdtrit(count - 1, 0.975) * points["exponent"].sem()
     found = {"exponent": mean, "low": mean - half, "high": mean + half, "theory": points["theory"].first()}

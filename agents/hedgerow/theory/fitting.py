@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hedgerow.arrays import Floats
+from hedgerow.arrays import Bools, Floats
 from hedgerow.errors import HedgerowError, located
 from hedgerow.formats.folder import MANIFEST
 from hedgerow.formats.observations import read_observations
-from hedgerow.learning.rules import GUARD
+from hedgerow.learning.rules import GUARD, RULES
 from hedgerow.results import load
 from hedgerow.theory.likelihood import Steps
 from hedgerow.theory.transitions import transitions
@@ -44,7 +44,7 @@ def fit_rates(observed: Any, *, loss_scale: float | None = None, offset: float |
     with located(folder):
         agents, steps = _steps(observed, info, offset)
     with np.errstate(all="ignore"):  # what the play leaves undefined is NaN, and gets a note
-        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0))
+        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), _other_rules(agents, info))
     return pd.concat([agents["agent"], found, agents.drop(columns="agent")], axis=1)
 
 
@@ -54,9 +54,9 @@ def _steps(observed: Any, info: dict[str, Any], offset: float | None) -> tuple[p
         raise HedgerowError(f"this is a {info['kind']}. Rates are fitted to one run.")
     scenario, strategies = info.get("scenario", {}), observed.strategies
     populations = scenario.get("populations", {})
-    cells = _informative(
-        transitions(strategies, observed.paths, {name: each["delay"] for name, each in populations.items()})
-    )
+    guard = GUARD if scenario.get("loss_scale") == "equilibrium" else math.inf
+    delays = {name: each["delay"] for name, each in populations.items()}
+    cells = _informative(transitions(strategies, observed.paths, delays), guard)
     agents = strategies.filter(["agent", "population"]).drop_duplicates("agent", ignore_index=True)
     opening = ~cells.duplicated(["agent", "round"]).to_numpy()
     steps, offsets = cells[opening], {name: each["rate"]["offset"] for name, each in populations.items()}
@@ -69,31 +69,42 @@ def _steps(observed: Any, info: dict[str, Any], offset: float | None) -> tuple[p
         before=cells["probability"].to_numpy(float),
         after=cells["next"].to_numpy(float),
         excess=cells["excess"].to_numpy(float),
-        guard=GUARD if scenario.get("loss_scale") == "equilibrium" else math.inf,
+        guard=guard,
     )
 
 
-def _informative(cells: pd.DataFrame) -> pd.DataFrame:
+def _informative(cells: pd.DataFrame, guard: float) -> pd.DataFrame:
+    """The steps in which the losses differed among paths whose fall the guard did not cut."""
     step = cells.groupby(["agent", "round"]).ngroup().to_numpy()
+    rise = np.log(cells["next"].clip(lower=1e-300) / cells["probability"])
+    weight = cells["probability"] * (rise.groupby(step).transform("max") - rise < guard * (1 - 1e-9))
 
     def mean(values: pd.Series) -> Floats:
-        return np.bincount(step, cells["probability"] * values)[step]
+        return (np.bincount(step, weight * values) / np.bincount(step, weight))[step]
 
     variance = mean((cells["excess"] - mean(cells["excess"])) ** 2)
     return cells[variance > EQUAL**2 * mean(cells["loss"] ** 2)]
 
 
-def _estimates(steps: Steps, loss_scale: float) -> pd.DataFrame:
+def _other_rules(agents: pd.DataFrame, info: dict[str, Any]) -> Bools:
+    """The agents that run.json knows to follow another built-in rule. A user's own may be Hedge."""
+    populations = info.get("scenario", {}).get("populations", {})
+    others = [name for name, each in populations.items() if each["rule"]["name"] in RULES.keys() - {"hedge"}]
+    return agents["population"].isin(others).to_numpy() if others else np.zeros(len(agents), bool)
+
+
+def _estimates(steps: Steps, loss_scale: float, other_rule: Bools) -> pd.DataFrame:
     theta, settled = steps.fit()
     errors, counts = steps.errors(theta), steps.counts
     moved = steps.by_agent(steps.by_step(np.abs(steps.after - steps.before))) > 1e-14 * counts
     first_only = (counts == 1) & (steps.by_agent(steps.x) == 0)
     cases = [  # the first that holds gives the note, the initial step and the decay
-        (counts == 0, "the losses on the paths that it used were equal", np.nan, np.nan),
+        (other_rule, "its rule is not Hedge", np.nan, np.nan),
+        (counts == 0, "the losses on its paths were equal, or the guard cut every step", np.nan, np.nan),
         (~moved, "it never changed its strategy", 0.0, np.nan),
         (~settled, "no finite, positive rate fits best", np.nan, np.nan),
-        (first_only, "the losses differed only in round 1", np.exp(theta[0]), np.nan),
-        (counts == 1, "the losses differed in only one round", np.nan, np.nan),
+        (first_only, "only round 1 shows its rate", np.exp(theta[0]), np.nan),
+        (counts == 1, "only one round shows its rate", np.nan, np.nan),
         ((errors > LOOSEST).any(0), "its play is too noisy for the differences in loss", np.nan, np.nan),
         (counts > 1, "", np.exp(theta[0]), theta[1]),
     ]

@@ -11,6 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.views import curves, style
+from hedgerow.views.sweep_summary import short_key, spaced
 
 MOST_CURVES, MOST_TICKS = 10, 12
 FLOOR = 1e-16  # where a logarithmic scale puts gaps that rounding has made 0 or less
@@ -32,7 +33,7 @@ def bands(
     rows = rows if population is None else curves.rows_of(rows, population)
     keys = _differing(rows, [*rows.columns[: rows.columns.get_loc("round")], "population"])
     groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
-    shown = [groups[number] for number in _spaced(len(groups), MOST_CURVES)]
+    shown = [groups[number] for number in spaced(len(groups), MOST_CURVES)]
     for (values, own), colour in zip(shown, _colours(len(shown)), strict=True):
         mean, low, high = (_positive(own[column], metric) for column in ("mean", "low", "high"))
         curves.curve(ax, own["round"], mean, color=colour, label=_label(values) or None)
@@ -58,7 +59,7 @@ def heat_map(
     means = runs.groupby([y, x], sort=False)[value].mean().unstack()
     means = means.reindex(index=_levels(runs[y]), columns=_levels(runs[x]))
     cells, ax = _positive(means, value).to_numpy(float), style.axes(ax)
-    norm = norm or _norm(cells[np.isfinite(cells)], value)
+    norm = norm or scale_for(cells[np.isfinite(cells)], value)
     colours = "RdBu_r" if norm.vmin is not None and norm.vmin < 0 < norm.vmax else style.COLOUR_MAP
     image = ax.imshow(cells, colours, norm, aspect="auto", origin="lower", interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label=_words(value)).ax.tick_params(labelsize="small")
@@ -98,27 +99,24 @@ def _levels(column: pd.Series) -> Any:
     return np.unique(column) if pd.api.types.is_numeric_dtype(column) else column.unique()
 
 
-def _spaced(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
-
-
 def _colours(count: int) -> Any:
-    if count <= len(style.PALETTE):
-        return style.PALETTE[:count]
-    return mpl.colormaps[style.COLOUR_MAP](np.linspace(0, 0.9, count))
+    """Not the palette, whose colours stand for populations."""
+    return mpl.colormaps[style.COLOUR_MAP](np.linspace(0, 0.85, count))
 
 
 def _positive(values: Any, metric: str) -> Any:
     return values.clip(lower=FLOOR) if metric in LOGARITHMIC else values
 
 
-def _norm(cells: np.ndarray, value: str) -> Normalize:
+def scale_for(cells: np.ndarray, value: str) -> Normalize:
     if not len(cells):
         return Normalize(0, 1)
     if value in LOGARITHMIC:
         return LogNorm(cells.min(), cells.max())
     largest = np.abs(cells).max()
-    return Normalize(-largest, largest) if cells.min() < 0 < cells.max() else Normalize()
+    return (
+        Normalize(-largest, largest) if cells.min() < 0 < cells.max() else Normalize(cells.min(), cells.max())
+    )
 
 
 def _tick(axis: Any, labels: list[str], title: str) -> None:
@@ -134,7 +132,7 @@ def _label(values: Iterable[Any]) -> str:
 
 
 def _key_name(key: str) -> str:
-    return style.text(key.removeprefix("populations.").removeprefix("*."))
+    return style.text(short_key(key))
 
 
 def _words(column: str) -> str:

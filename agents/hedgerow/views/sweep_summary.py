@@ -2,8 +2,13 @@
 
 from typing import Any
 
-SHOWN, FAILURES_SHOWN = 12, 3  # points, and failed runs
-GAPS = ("potential_gap", "relative_gap")
+import numpy as np
+import pandas as pd
+
+from hedgerow.views.excerpts import matching
+
+SHOWN, FAILURES_SHOWN, MOST_POPULATIONS = 12, 3, 4  # the first is of points
+FINAL = ["relative_gap", "potential_gap", "average_potential_gap", "total_cost"]
 
 
 def varied_keys(results: Any) -> list[str]:
@@ -11,11 +16,15 @@ def varied_keys(results: Any) -> list[str]:
 
 
 def summarise_sweep(results: Any) -> str:
-    info, keys = results.info, list(results.info["scenario"]["sweep"]["vary"])
+    info, keys = results.info, varied_keys(results)
     runs, points = info["runs"], info["points"]
     lines = [f"{runs:,} run(s): {points:,} point(s), with {runs // points:,} replicate(s)."]
     if "runs" in results.names:
-        lines += ["", "In the last round, averaged over replicates:", _points(results.runs, keys)]
+        lines += [
+            "",
+            "Means in the last round. Regret is average regret, ± its 95% interval over runs.",
+            _points(results, keys),
+        ]
     if info["loss_scale_moves"]:
         lines += [
             "",
@@ -29,12 +38,50 @@ def summarise_sweep(results: Any) -> str:
     return "\n".join(lines)
 
 
-def _points(runs: Any, keys: list[str]) -> str:
-    means = runs.groupby(runs["run"] - runs["replicate"]).agg(
-        dict.fromkeys(keys, "first") | dict.fromkeys(GAPS, "mean")
+def short_key(key: str) -> str:
+    return key.removeprefix("populations.").removeprefix("*.")
+
+
+def final_points(results: Any) -> pd.DataFrame:
+    """Each point's varied keys, last round and mean figures in it."""
+    runs, keys = results.runs, varied_keys(results)
+    how = dict.fromkeys([*keys, "round"], "first") | dict.fromkeys(FINAL, "mean")
+    return runs.groupby(runs["run"] - runs["replicate"]).agg(how)
+
+
+def final_regrets(results: Any, points: pd.DataFrame) -> pd.DataFrame:
+    """The summary's rows for each population's average regret in these points' last rounds."""
+    return matching(
+        results, "summary", points[[*varied_keys(results), "round"]].assign(metric="average_regret")
     )
-    means.columns = [key.removeprefix("populations.") for key in means.columns]
-    return means.to_string(index=False, max_rows=SHOWN, max_colwidth=24, float_format="{:.3g}".format)
+
+
+def with_regrets(points: pd.DataFrame, regrets: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The points, with a column of "mean ± half its interval" for each of the first few populations."""
+    for name in regrets["population"].unique()[:MOST_POPULATIONS]:
+        own = regrets[regrets["population"] == name].drop_duplicates([*keys, "round"])
+        own = points[[*keys, "round"]].merge(own, how="left")
+        cells = [
+            f"{row.mean:.3g}" + (f" ± {row.high - row.mean:.2g}" if row.runs > 1 else "")
+            for row in own.itertuples()
+        ]
+        points = points.assign(**{f"regret of {name}": cells})
+    return points
+
+
+def _points(results: Any, keys: list[str]) -> str:
+    points = final_points(results)
+    shown = points.iloc[spaced(len(points), SHOWN)]
+    table = with_regrets(shown, final_regrets(results, shown), keys).drop(columns=["round", *FINAL[1:]])
+    text = table.rename(columns=short_key).to_string(
+        index=False, max_colwidth=24, float_format="{:.3g}".format
+    )
+    return text + (f"\n({len(shown)} of {len(points):,} points)" if len(shown) < len(points) else "")
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most so many of the numbers below `count`, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def summarise_rates(rates: Any) -> str:

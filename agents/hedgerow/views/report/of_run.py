@@ -7,11 +7,11 @@ import pandas as pd
 
 from hedgerow.views import plots, style
 from hedgerow.views.curves import rows_of
+from hedgerow.views.excerpts import flow_extremes, in_whole_rounds, last_round
 from hedgerow.views.network_plot import MOST_ARROWS
 from hedgerow.views.path_plots import MOST_PATHS, most_moved, only_paths
 from hedgerow.views.regret_plot import Measure, draw_spread, spread
 from hedgerow.views.report.content import Content, Listing, Picture
-from hedgerow.views.report.excerpts import flow_extremes, in_whole_rounds, last_round
 from hedgerow.views.simplex_plot import one_pair
 
 MOST_SIMPLICES = 4

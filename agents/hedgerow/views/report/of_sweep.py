@@ -4,19 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from hedgerow.views import plots, style
 from hedgerow.views.curves import rows_of
+from hedgerow.views.excerpts import matching
 from hedgerow.views.report.content import Content, Listing, Picture
-from hedgerow.views.report.excerpts import matching
-from hedgerow.views.sweep_summary import varied_keys
+from hedgerow.views.sweep_plots import MOST_CURVES, scale_for
+from hedgerow.views.sweep_summary import (
+    MOST_POPULATIONS,
+    final_points,
+    final_regrets,
+    short_key,
+    spaced,
+    varied_keys,
+    with_regrets,
+)
 
-MOST_CURVES, MOST_POPULATIONS = 10, 4
 BAND = "Means over runs, with their 95% intervals."
-FINAL = ["relative_gap", "potential_gap", "average_potential_gap", "total_cost"]
 MOVING_SCALE = (
     "The game changes between points, and the loss scale ρ with it, so equal rates are not equal steps."
 )
@@ -30,25 +36,20 @@ def describe_sweep(results: Any) -> Content:
     )
     if info["failed_runs"] == info["runs"]:
         return failed
-    points = _points(results.runs, keys)
+    points = final_points(results)
+    regrets = final_regrets(results, points)
     return replace(
         failed,
-        headline=f"Sweep of {', '.join(map(_short, keys))}" if keys else "Replicates of one scenario",
+        headline=f"Sweep of {', '.join(map(short_key, keys))}" if keys else "Replicates of one scenario",
         sentence=_sentence(points, keys),
         facts=facts | {"Failed runs": info["failed_runs"]},
-        pictures=[*_endings(results, points[[*keys, "round"]]), *_curves(results, points[keys])],
-        listings=[Listing("Points", "Means over runs, in the last round.", points), *failed.listings],
+        pictures=[*_endings(results, regrets), *_curves(results, points[keys])],
+        listings=[
+            Listing("Points", f"In the last round. {BAND}", with_regrets(points, regrets, keys)),
+            *failed.listings,
+        ],
         notes=[MOVING_SCALE] if info["loss_scale_moves"] else [],
     )
-
-
-def _short(key: str) -> str:
-    return key.removeprefix("populations.").removeprefix("*.")
-
-
-def _points(runs: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    how = dict.fromkeys([*keys, "round"], "first") | dict.fromkeys(FINAL, "mean")
-    return runs.groupby(runs["run"] - runs["replicate"]).agg(how)
 
 
 def _sentence(points: pd.DataFrame, keys: list[str]) -> str:
@@ -56,7 +57,7 @@ def _sentence(points: pd.DataFrame, keys: list[str]) -> str:
     if len(points) == 1:
         return f"In the last round, the mean relative gap is {gaps.iloc[0]:.2g}."
     best, worst = (
-        f"{gaps[point]:.2g} ({', '.join(f'{_short(key)} = {points[key][point]}' for key in keys)})"
+        f"{gaps[point]:.2g} ({', '.join(f'{short_key(key)} = {points[key][point]}' for key in keys)})"
         for point in (gaps.idxmin(), gaps.idxmax())
     )
     return f"In the last round, the mean relative gap ranges from {best} to {worst}."
@@ -70,7 +71,7 @@ def _failures(results: Any) -> list[Listing]:
 
 
 def _curves(results: Any, points: pd.DataFrame) -> Iterator[Picture]:
-    chosen = points.iloc[np.linspace(0, len(points) - 1, min(len(points), MOST_CURVES)).round().astype(int)]
+    chosen = points.iloc[spaced(len(points), MOST_CURVES)]
     summary = matching(results, "summary", chosen)
     caption = BAND + (
         f" These are {len(chosen)} of {len(points):,} points." if len(chosen) < len(points) else ""
@@ -86,9 +87,8 @@ def _curves(results: Any, points: pd.DataFrame) -> Iterator[Picture]:
         yield Picture(f"average_regret_{number}", f"Average regret of {name}", caption, ax)
 
 
-def _endings(results: Any, last_rounds: pd.DataFrame) -> Iterator[Picture]:
+def _endings(results: Any, regrets: pd.DataFrame) -> Iterator[Picture]:
     """The last round, against one key or over two."""
-    regrets = matching(results, "summary", last_rounds.assign(metric="average_regret"))
     keys = _axes(results.info["scenario"]["sweep"])
     if len(keys) == 1:
         yield Picture(
@@ -107,8 +107,11 @@ def _axes(sweep: dict[str, Any]) -> list[str]:
 def _heat_maps(runs: pd.DataFrame, regrets: pd.DataFrame, x: str, y: str) -> Iterator[Picture]:
     caption = "In the last round, averaged over runs and any other keys."
     yield Picture("gap_map", "Final potential gap", caption, plots.heat_map(runs, x, y, ax=style.lone_axes()))
-    for number, name in enumerate(regrets["population"].unique()[:MOST_POPULATIONS], 1):
-        ax = plots.heat_map(rows_of(regrets, name), x, y, "average_regret", ax=style.lone_axes())
+    names = regrets["population"].unique()[:MOST_POPULATIONS]
+    cells = regrets[regrets["population"].isin(names)].groupby(["population", x, y])["average_regret"].mean()
+    shared = scale_for(cells.dropna().to_numpy(), "average_regret")
+    for number, name in enumerate(names, 1):
+        ax = plots.heat_map(rows_of(regrets, name), x, y, "average_regret", style.lone_axes(), shared)
         yield Picture(f"regret_map_{number}", f"Final average regret of {name}", caption, ax)
 
 
@@ -120,7 +123,7 @@ def _against(regrets: pd.DataFrame, key: str) -> Axes:
         ax.errorbar(
             places, rows["mean"], rows["high"] - rows["mean"], fmt=look, c=colour, label=style.text(name)
         )
-    ax.set(xlabel=style.text(_short(key)), ylabel="Average regret")
+    ax.set(xlabel=style.text(short_key(key)), ylabel="Average regret")
     if numeric and regrets[key].max() > 30 * regrets[key].min() > 0:
         ax.set_xscale("log")
     style.legend(ax)

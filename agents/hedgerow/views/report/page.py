@@ -1,6 +1,7 @@
 """Writing a report and its figures into a folder of results."""
 
 import base64
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,7 @@ def _render(results: Any, content: Content, images: dict[str, str]) -> str:
         info=results.info,
         images=images,
         colours=style.colours(results.info["scenario"]["populations"]),
-        toml=tomli_w.dumps(_without_none(content.scenario)),
+        toml=tomli_w.dumps(_for_sharing(content.scenario, list(results.info["inputs"]))),
         most_rows=MOST_ROWS,
     )
 
@@ -74,8 +75,12 @@ def _shown(value: Any) -> str:
     return "" if pd.isna(value) else f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def _without_none(value: Any) -> Any:
-    """TOML has no null, which a graph's attributes can be."""
+def _for_sharing(value: Any, files: list[str]) -> Any:
+    """Settings without the folder that their files were in, and without nulls, which TOML lacks."""
     if isinstance(value, Mapping):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
-    return [_without_none(item) for item in value if item is not None] if isinstance(value, list) else value
+        return {key: _for_sharing(item, files) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_for_sharing(item, files) for item in value if item is not None]
+    if isinstance(value, str) and value.startswith(tuple(files)):
+        return os.path.relpath(value, os.path.commonpath([Path(file).parent for file in files]))
+    return value

@@ -1,4 +1,4 @@
-"""What a report needs of each table, read a part at a time so that the table's size does not matter."""
+"""What summaries and reports need of a table, read a part at a time so that its size does not matter."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -7,14 +7,11 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from hedgerow.errors import HedgerowError
-from hedgerow.formats.tables import read_in_parts
-
 
 def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
     """A stored table in parts, none of which splits a round."""
     waiting: list[pa.Table] = []
-    for part in _parts(results, table):
+    for part in results.parts(table):
         rounds = part["round"].to_numpy()
         cut = rounds.searchsorted(rounds[-1])
         if cut or (waiting and waiting[-1]["round"][-1].as_py() < rounds[0]):
@@ -41,16 +38,8 @@ def flow_extremes(results: Any) -> pd.DataFrame:
 
 def matching(results: Any, table: str, wanted: pd.DataFrame) -> pd.DataFrame:
     """The rows that agree with one of `wanted` in all of its columns."""
-    parts, wanted = (part.to_pandas() for part in _parts(results, table)), wanted.drop_duplicates()
+    parts, wanted = (part.to_pandas() for part in results.parts(table)), wanted.drop_duplicates()
     return pd.concat((part.merge(wanted) if wanted.size else part for part in parts), ignore_index=True)
-
-
-def _parts(results: Any, table: str) -> Iterator[pa.Table]:
-    file, types = results.folder / f"{table}.{results.info['file_format']}", results.info["tables"][table]
-    try:
-        yield from (part.select(list(types)) for part in read_in_parts(file, types) if len(part))
-    except (pa.ArrowInvalid, KeyError, FileNotFoundError) as error:
-        raise HedgerowError(f"{file}: this is not the table that hedgerow wrote: {error}") from None
 
 
 def _frame(results: Any, parts: list[pa.Table]) -> pd.DataFrame:
