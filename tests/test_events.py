@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import hedgerow as hr
 from examples import assert_same_tables, at, icml, last, parallel
@@ -136,3 +137,12 @@ def test_learners_reach_the_equilibrium_of_a_queue():
     results = hr.run(parallel("1/(2-x)", "0.8", keys={"rounds": 3000}))
     assert last(results.edges).flow.tolist() == pytest.approx([0.75, 0.25], abs=1e-5)
     assert results.info["optimal_potential"] == pytest.approx(np.log(2 / 1.25) + 0.2, rel=1e-12)
+
+
+@pytest.mark.parametrize("gap", [0.007, 0.9])
+def test_closing_the_only_path_in_use_reveals_what_hedge_knew_of_the_others(gap):
+    keys = {"rounds": 1003, "loss_scale": 1, "events": [{"round": 1001, "edge": "s>t", "closed": True}]}
+    paths = hr.run(parallel(1, 1.703, 1.703 + gap, keys=keys, rate={"decay": 0})).paths
+    for t in (1001, 1003):
+        assert at(paths, t).share[2] == pytest.approx(expit(-gap * (t - 1)), rel=1e-9, abs=1e-300)
+        assert at(paths, t).share[1] == pytest.approx(expit(gap * (t - 1)))

@@ -234,3 +234,51 @@ def test_a_failed_round_gives_no_results():
         model.run(5)
     with pytest.raises(hr.HedgerowError, match="no results"):
         model.results()
+
+
+def test_mesas_own_clock_follows_run():
+    model, collector = hr.RoutingModel(icml()), mesa.DataCollector(agent_reporters={"loss": "loss"})
+    for _ in range(3):
+        model.run(10)
+        collector.collect(model)
+    model.step()
+    assert collector.get_agent_vars_dataframe().index.unique(0).tolist() == [10, 20, 30]
+    assert model.round == model.steps == 31
+
+
+@pytest.mark.skipif(not hasattr(mesa.Model, "schedule_event"), reason="needs Mesa 3.5")
+def test_mesas_events_happen_during_run():
+    model, seen = hr.RoutingModel(icml()), []
+
+    def look():
+        seen.append(model.round)
+
+    model.schedule_event(look, at=5)
+    model.run(10)
+    assert (seen, model.round) == ([5], 10)
+
+
+def test_learning_that_was_interrupted_is_taken_up_again():
+    class Interrupted(PythonHedge):
+        def learn(self, losses, step):
+            if self.model.round == 3 and not hasattr(self, "struck"):
+                self.struck = True
+                raise KeyboardInterrupt
+            return super().learn(losses, step)
+
+    model = hr.RoutingModel(parallel(1, 2, rule=Interrupted))
+    with pytest.raises(KeyboardInterrupt):
+        model.run()
+    model.run()
+    assert_same_tables(model.results(), hr.run(parallel(1, 2, rule=PythonHedge)))
+
+
+def test_a_player_from_a_file_can_import_its_neighbours_and_be_pickled(tmp_path):
+    (tmp_path / "neighbouring.py").write_text("SHARES = [0.25, 0.75]")
+    (tmp_path / "mine.py").write_text(
+        "import hedgerow as hr\nfrom neighbouring import SHARES\n"
+        "class Fixed(hr.Player):\n    def learn(self, losses, step):\n        return SHARES"
+    )
+    model = pickle.loads(pickle.dumps(hr.RoutingModel(parallel(1, 2, rule=f"{tmp_path}/mine.py:Fixed"))))
+    model.step()
+    assert model.agents.get("distribution")[0].tolist() == [0.25, 0.75]

@@ -157,3 +157,33 @@ def test_python_players_say_that_they_cannot_resume(tmp_path):
     hr.run(icml({"rounds": 2}, rule=Stubborn), out=tmp_path)
     with pytest.raises(hr.HedgerowError, match="Player subclasses"):
         hr.run(icml({"rounds": 4}, rule=Stubborn), out=tmp_path, resume=True)
+
+
+def test_a_changed_function_is_refused_and_the_same_one_is_not(tmp_path):
+    def resume(rounds, scale):
+        return hr.run(icml({"rounds": rounds}, rate=lambda t: scale / t), out=tmp_path, resume=True)
+
+    resume(2, 1.0)
+    assert len(resume(3, 1.0).rounds) == 3
+    with pytest.raises(hr.HedgerowError, match="a rule or schedule"):
+        resume(4, 2.0)
+
+
+def test_a_run_that_fails_keeps_the_rounds_that_it_played(tmp_path):
+    with pytest.raises(hr.HedgerowError, match="round 1001"):
+        hr.run(icml({"rounds": 2000}, rate=lambda t: 1 - t / 1000), out=tmp_path)
+    assert (tmp_path / "rounds.csv").read_text().splitlines()[1].startswith("1,")
+
+
+def test_a_parquet_run_whose_extension_fails_at_once_can_be_extended_again(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    hr.run(SCENARIO.replace({"rounds": 30}), out=tmp_path / "parts", format="parquet")
+    with monkeypatch.context() as patch:
+        patch.setattr("hedgerow.formats.folder.csv_chunks", refuse)
+        with pytest.raises(OSError, match="No space"):
+            hr.run(SCENARIO, out=tmp_path / "parts", resume=True)
+    hr.run(SCENARIO, out=tmp_path / "parts", resume=True)
+    hr.run(SCENARIO, out=tmp_path / "whole", format="parquet")
+    assert table_bytes(tmp_path / "parts") == table_bytes(tmp_path / "whole")

@@ -47,9 +47,12 @@ class Footprint:
         numbers = sum(count * NUMBERS[table] for table, count in rows.items())
         return cls(
             agents=sizes["regret"],
-            state=PER_AGENT * sizes["regret"]
-            + PER_CELL * sizes["strategies"]
-            + PER_PATH_EDGE * len(world.paths.edges),
+            state=min(len(world.stages), 2)
+            * (
+                PER_AGENT * sizes["regret"]
+                + PER_CELL * sizes["strategies"]
+                + PER_PATH_EDGE * len(world.paths.edges)
+            ),
             history=PER_DELAYED_EDGE
             * sizes["edges"]
             * max(each.delay for each in scenario.populations.values()),

@@ -42,14 +42,14 @@ class RoutingModel(mesa.Model):
         world: World | None = None,
         tables: Collection[str] = TAPED,
     ) -> None:
-        self._players_made, self._last_id = True, 0  # Mesa may look at the agents while it sets itself up
+        self._players_made = True  # Mesa may look at the agents while it sets itself up
         super().__init__(rng=scenario.seed)
         self.settings, self.world = scenario, world or World.build(scenario)  # `scenario` is Mesa's own
         check_memory(scenario, Footprint.of(scenario, self.world, tables), keeping_tables=False)
         self.scheduler = Scheduler(scenario, self.world, threads, tables)
         self.provenance = describe_run(scenario, self.world)
-        self._players_made = False
-        if any(each.rule.player for each in scenario.populations.values()):
+        self._players_made, self._last_id = False, len(self.scheduler.roster)
+        if scenario.has_players:
             self._make_players()
 
     @property
@@ -73,12 +73,15 @@ class RoutingModel(mesa.Model):
         )
         if rounds < 0:
             raise HedgerowError(f"rounds should be 0 or more, got {rounds}.")
-        if type(self).step is RoutingModel.step:
-            self._play(rounds)
-            self.steps += rounds
-        else:
+        if type(self).step is not RoutingModel.step or self._has_scheduled_events():
             for _ in range(rounds):
                 self.step()
+            return
+        before = self.round
+        try:
+            self._play(rounds)
+        finally:
+            self._skip_steps(self.round - before)
 
     def results(self) -> Results:
         """The tables so far, the latest round included. Play can go on afterwards."""
@@ -95,12 +98,26 @@ class RoutingModel(mesa.Model):
             "agents": agents_table(scheduler.roster)
         }
         outcome = describe_outcome(scheduler) | judge(scheduler, parts.get("rounds", []))
-        return Results(tables, self.provenance | outcome)
+        played = {"scenario": self.provenance["scenario"] | {"rounds": self.round}}
+        return Results(tables, self.provenance | played | outcome)
 
     def _play(self, rounds: int) -> None:
         self.scheduler.advance(rounds)
         if self.settings.rounds and self.scheduler.round >= self.settings.rounds:
             self.running = False
+
+    # From Mesa 3.5 a model has a clock, on which a recurring event calls `step`.
+
+    def _has_scheduled_events(self) -> bool:
+        return len(getattr(self, "_event_list", ())) > 1
+
+    def _skip_steps(self, count: int) -> None:
+        """Tell Mesa of rounds that were played without its calling `step`."""
+        self.steps += count
+        if stepping := getattr(self, "_default_schedule", None):
+            stepping.pause()
+            self.time += count
+            stepping.resume()
 
     # A million Python objects take seconds to make, so players are made when first asked for.
 
@@ -126,9 +143,11 @@ class RoutingModel(mesa.Model):
         """Number agents here: Mesa 3.3's own counter would keep the model alive for ever."""
         self._make_players()
         super().register_agent(agent)
-        agent.unique_id = self._last_id = self._last_id + 1
-        if self._last_id > len(self.scheduler.roster) - 1:
-            getattr(mesa.Agent, "_ids", {}).pop(self, None)
+        if isinstance(agent, Player):
+            agent.unique_id = agent._number + 1
+        else:
+            agent.unique_id = self._last_id = self._last_id + 1
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     def _make_players(self) -> None:
         if self._players_made:

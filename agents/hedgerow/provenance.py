@@ -33,6 +33,7 @@ def describe_inputs(scenario: Scenario, kind: str) -> dict[str, Any]:
             for file in input_files(scenario)
             if file.is_file()
         },
+        "code": [code.fingerprint for code in scenario.code if not code.file],
         "versions": _versions(),
     }
 
@@ -87,6 +88,9 @@ def check_same_inputs(before: dict[str, Any], now: dict[str, Any], ignoring: tup
         raise HedgerowError(f"cannot resume: the populations are in another order. {fix}")
     if list(before["inputs"].values()) != list(now["inputs"].values()):
         raise HedgerowError(f"cannot resume: one of {', '.join(now['inputs'])} has changed. {fix}")
+    same_python = before["versions"]["python"] == now["versions"]["python"]  # fingerprints are of bytecode
+    if same_python and before["code"] != now["code"]:
+        raise HedgerowError(f"cannot resume: a rule or schedule, or a value that it uses, has changed. {fix}")
 
 
 def _flattened(value: Any, hashes: dict[str, str], key: str = "") -> dict[str, Any]:

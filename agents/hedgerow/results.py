@@ -126,7 +126,9 @@ def load(folder: str | Path) -> Any:
     folder = Path(folder)
     info = read_manifest(folder)
     if not info["complete"]:
-        raise HedgerowError(f"{folder}: this {info['kind']} has not finished. Go on with --resume.")
+        raise HedgerowError(
+            f"{folder}: this {info['kind']} has not finished. If it was interrupted, use --resume."
+        )
     files = {name: folder.resolve() / f"{name}.{info['file_format']}" for name in info["tables"]}
     return Tables.kinds[info["kind"]](files, info, folder)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,7 @@ def _resume(
 
 def _check_resumable(scenario: Scenario, before: dict[str, Any], file_format: str | None) -> None:
     check_same_inputs(before, describe_inputs(scenario, "run"), ignoring=("rounds",))
-    if any(each.rule.player for each in scenario.populations.values()):
+    if scenario.has_players:
         raise HedgerowError(
             "cannot resume a run with Player subclasses, whose state is not saved. Use --overwrite."
         )
@@ -106,10 +107,10 @@ def _check_resumable(scenario: Scenario, before: dict[str, Any], file_format: st
 
 
 def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
-    """Play on, with checkpoints. The last round's extra rows come after the last, so the run can be extended."""
+    """Play on. The last round's extra rows come after the last checkpoint, so the run can be extended."""
     scheduler, recorder = model.scheduler, model.scheduler.recorder
     recorder.sink = folder
-    with deferred_interrupts() as interrupts:
+    with deferred_interrupts() as interrupts, _keeping_rows(model):
         due = time.monotonic() + CHECKPOINT_SECONDS
         for _ in _strides(model, progress):
             if interrupts:
@@ -125,10 +126,22 @@ def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
     folder.finish(**describe_outcome(scheduler), **judge(scheduler, rounds))
 
 
+@contextmanager
+def _keeping_rows(model: RoutingModel) -> Iterator[None]:
+    """Write the rounds that were played, if the next one fails. After a failed write, write no more."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception:
+        model.scheduler.recorder.flush(model.scheduler.engine)
+        raise
+
+
 def _checkpoint(folder: Folder, model: RoutingModel) -> None:
     scheduler = model.scheduler
     scheduler.recorder.flush(scheduler.engine)
-    if not any(each.rule.player for each in model.settings.populations.values()):
+    if not model.settings.has_players:
         save_checkpoint(folder, {"world": model.world.arrays(), "engine": scheduler.engine.arrays()})
 
 

@@ -48,6 +48,7 @@ class Scheduler:
         self.frozen = False  # while they do, strategies are read as they were played
         self._assigned: set[int] = set()
         self._removed = False
+        self._undecided = False  # Python players have yet to learn from the latest round
         self._prepared = 0  # the last round that can be played without more preparation
 
     @property
@@ -59,6 +60,8 @@ class Scheduler:
         """Play so many rounds."""
         end = self.round + rounds
         while (played := self.round) < end:
+            if self._undecided:
+                self._let_players_learn()
             if played >= self._prepared:
                 self._prepare(played + 1, end)
             outcome = self.engine.play(min(end, self._prepared))
@@ -67,10 +70,13 @@ class Scheduler:
             elif outcome:
                 self._fail(outcome)
             elif self.learners:
+                self._undecided = True
                 self._let_players_learn()
 
     def assign(self, agent: int, strategy: Floats) -> None:
         """Set what an agent plays next, on its open paths."""
+        if self.frozen:
+            raise HedgerowError("a distribution cannot be assigned inside learn. Return it instead.")
         self.engine.row_of(self.engine.state.crowd.strategy, agent)[:] = strategy
         self.engine.reassign(agent)
         self._assigned.add(agent)
@@ -142,10 +148,10 @@ class Scheduler:
             self.frozen = False
         for player, distribution in decisions:
             player.distribution = distribution
+        self._undecided = False
 
     def _fail(self, outcome: int) -> NoReturn:
         state, t = self.engine.state, self.round
-        self.recorder.flush(self.engine)
         if outcome == BAD_COST:
             edge = int(np.argmin(self.engine.stage.game.losses(state.roads.flows) < LARGEST_COST))
             label, flow = self.engine.stage.game.network.edge_labels[edge], state.roads.flows[edge]

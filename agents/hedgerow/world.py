@@ -192,7 +192,6 @@ def _loss_scale(given: str | float, game: Game, paths: Paths, equilibrium: Equil
 def most_flow(game: Game, paths: Paths) -> Floats:
     """For each edge, all the mass whose path sets touch it."""
     edges = len(game.network.tails)
-    pairs, touched = np.divmod(
-        np.unique(np.repeat(paths.pairs.astype(np.int64), paths.lengths) * edges + paths.edges), edges
-    )
+    visits = np.sort(np.repeat(paths.pairs.astype(np.int64), paths.lengths) * edges + paths.edges)
+    pairs, touched = np.divmod(visits[np.diff(visits, prepend=-1) > 0], edges)
     return np.bincount(touched, game.demand.masses[pairs], edges).astype(float)

@@ -104,6 +104,24 @@ def out_of_range(agent):
     agent.strategy[agent.paths] = 0.0
 
 
+def noisy(agent):
+    agent.strategy[0] *= np.exp(np.random.normal(0.0, 1.0))
+    hr.normalise(agent.strategy)
+
+
+def negative_for_some(agent):
+    agent.strategy[0] -= 0.1
+    agent.strategy[1] += 0.1
+
+
+def writes_the_loss(agent):
+    agent.loss[0] = 0.0
+
+
+def treats_rows_as_arrays(agent):
+    agent.strategy[np.argmin(agent.loss)] = 1.0
+
+
 def untypable(agent):
     agent.strategy[0] = agent.los[0]
 
@@ -114,11 +132,15 @@ def untypable(agent):
         (unnormalised, "round 1: the rule unnormalised failed"),
         (out_of_range, "index only"),
         (untypable, "(?s)compile.*'los'"),
+        (noisy, r"Use agent\.random"),
+        (negative_for_some, "round 1: the rule negative_for_some failed"),
+        (writes_the_loss, r"(?s)test_rules\.py., line \d+.*never write"),
+        (treats_rows_as_arrays, "not NumPy arrays"),
     ],
 )
 def test_a_broken_rule_is_named(update, message):
     with pytest.raises(hr.HedgerowError, match=message):
-        hr.run(parallel(1, 2, rule=hr.rule(update)))
+        hr.run(parallel(1, 2, rule=hr.rule(update), agents=1000, start="random"))
 
 
 def test_best_response_with_decay_one_is_fictitious_play():
@@ -162,3 +184,27 @@ def test_regret_is_defined_at_rate_zero():
     regret = last(hr.run(parallel(1, 2, rate={"initial": 0})).regret)
     assert regret.discounted_regret[0] == pytest.approx(0.5)
     assert regret.regret_bound.isna().all()
+
+
+def test_a_rule_uses_the_values_that_its_names_have_when_the_run_begins():
+    @hr.rule
+    def fixed(agent):
+        agent.strategy[0], agent.strategy[1] = share, 1 - share
+        return 3
+
+    for share in (0.25, 0.75):
+        results = hr.run(parallel(1, 2, rule=fixed))
+        assert (results.paths.share[2], results.info["guarded_steps"]) == (share, 50)
+
+
+def test_a_scalar_stays_with_its_agent_when_its_first_path_closes():
+    @hr.rule(scalars=["count"])
+    def counting(agent):
+        agent.count[0] += 1
+        for p in range(agent.paths):
+            agent.strategy[p] = agent.count[0] if p else 1.0
+        hr.normalise(agent.strategy)
+
+    events = [{"round": 5, "edge": "s>t", "closed": True}]
+    shares = last(hr.run(parallel(1, 2, 3, keys={"rounds": 10, "events": events}, rule=counting)).paths).share
+    assert shares.tolist() == pytest.approx([0, 0.1, 0.9])

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 import hedgerow as hr
 from hedgerow.cli import app
-from hedgerow.views import excerpts, plots, style
+from hedgerow.views import plots, style
 from hedgerow.views.report import write_report
 from hedgerow.views.report.of_run import describe_run
 from hedgerow.views.report.of_sweep import describe_sweep

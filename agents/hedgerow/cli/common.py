@@ -65,6 +65,6 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, SystemExit, OSError):
-        if (folder / "run.json").exists():
+        if (folder / "checkpoint.npz").exists():
             print(f"Stopped. To go on, repeat the command with --out {folder} --resume", file=sys.stderr)
         raise

@@ -34,11 +34,8 @@ def kernel(
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     if not cached:
         return compiled
-    sources = "".join(source for _, source in sorted(_sources(function.__module__).items()))
     default = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(
-        CACHE_ROOT / hashlib.sha256((sources + fingerprint).encode()).hexdigest()[:16]
-    )
+    numba.config.CACHE_DIR = str(CACHE_ROOT / (source_digest(function.__module__) + fingerprint))
     with suppress(RuntimeError):  # no folder can be written: compile in each process
         compiled.enable_caching()
     numba.config.CACHE_DIR = default
@@ -57,6 +54,12 @@ def helper(function: Callable | None = None, /, **options: Any) -> Any:
 def inline(function: Callable) -> Any:
     """A helper that allocates nothing and melts into its caller."""
     return helper(function, _nrt=False, forceinline=True)
+
+
+@functools.cache
+def source_digest(module: str) -> str:
+    sources = "".join(source for _, source in sorted(_sources(module).items()))
+    return hashlib.sha256(sources.encode()).hexdigest()[:16]
 
 
 @functools.cache

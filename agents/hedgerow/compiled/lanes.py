@@ -155,8 +155,8 @@ def _define_all() -> None:
         define(getattr(operator, name), (REALS, REALS), FLAGS, _compare(sign))
     for function, sign in ((min, "<"), (np.minimum, "<"), (max, ">"), (np.maximum, ">")):
         define(function, (REALS, REALS), REALS, _prefer(sign))
-    for function, name in ((abs, "fabs"), (np.abs, "fabs"), (np.sqrt, "sqrt")):
-        define(function, (REALS,), REALS, _llvm(name))
+    for unary, name in ((abs, "fabs"), (np.abs, "fabs"), (np.sqrt, "sqrt")):
+        define(unary, (REALS,), REALS, _llvm(name))
     define(operator.neg, (REALS,), REALS, build.fneg)
     define(operator.invert, (FLAGS,), FLAGS, build.not_)
     define(

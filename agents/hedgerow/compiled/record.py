@@ -39,7 +39,18 @@ class Record:
         vars(self).update(_words=words, _address=words.ctypes.data, _numba_type_=kind)
 
     def __reduce__(self) -> tuple:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return _unpickle, (type(self), [getattr(self, field.name) for field in fields(self)])
+
+
+def _unpickle(kind: type, values: list) -> Record:
+    return kind(*map(_writable, values))
+
+
+def _writable(value: Any) -> Any:
+    """Joblib unpickles large arrays as read-only."""
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(_writable, value))
+    return np.require(value, requirements=["W", "E"]) if isinstance(value, np.ndarray) else value
 
 
 def _type_of(value: Any) -> types.Type:

@@ -40,9 +40,9 @@ class Rows(types.Type):
     `sum()` and `dot(other)`. `checked` rows raise IndexError past their end, and count back from it.
     """
 
-    def __init__(self, item: types.Type, checked: bool) -> None:
-        self.item, self.checked = item, checked
-        super().__init__(f"Rows({item}, {checked})")
+    def __init__(self, item: types.Type, checked: bool, writable: bool = True) -> None:
+        self.item, self.checked, self.writable = item, checked, writable
+        super().__init__(f"{'Checked' * checked}{'ReadOnly' * (not writable)}Rows({item})")
 
 
 @register_model(Rows)
@@ -84,6 +84,13 @@ def checked(typing: Any, view: Any, lane: Any) -> Any:
         )
 
     return Rows(REALS if whole else types.float64, checked=True)(view, lane), emit
+
+
+@intrinsic
+def read_only(typing: Any, view: Any) -> Any:
+    return Rows(view.item, view.checked, writable=False)(
+        view
+    ), lambda context, builder, signature, values: values[0]
 
 
 def _places(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[tuple[Any, Any]]:
@@ -147,9 +154,10 @@ def _type_get(context: Any) -> Callable:
 
 @type_callable(operator.setitem)
 def _type_set(context: Any) -> Callable:
-    return lambda view, index, value: (
-        types.none(view, types.intp, view.item) if _indexable(view, index) else None
-    )
+    def typer(view: Any, index: Any, value: Any) -> Any:
+        return types.none(view, types.intp, view.item) if _indexable(view, index) and view.writable else None
+
+    return typer
 
 
 @lower_builtin(operator.getitem, Rows, types.intp)

@@ -94,7 +94,9 @@ def _crowd(roster: Roster, layout: Layout) -> Crowd:
         blocks=blocks,
         parameters=parameters,
         strategy=lane_array(rows.sum()),
-        memory=lane_array(max(len(method.rule.memory) for method in roster.methods), rows.sum()),
+        memory=lane_array(
+            max(len(method.rule.memory + method.rule.scalars) for method in roster.methods), rows.sum()
+        ),
         rate=lane_array(tiles),
         present=lane_array(tiles),
         guarded=lane_array(tiles),

@@ -16,7 +16,7 @@ from hedgerow.engine.shard import play_shard
 from hedgerow.engine.state import GAMMA, RECORD, SHARD
 from hedgerow.engine.tapes import record
 from hedgerow.engine.threads import Threads
-from hedgerow.learning.compiler import START
+from hedgerow.learning.compiler import START, compile_rule
 from hedgerow.learning.regret import AVERAGED, REPORT
 from hedgerow.population import Roster
 from hedgerow.world import Stage
@@ -48,6 +48,9 @@ class Engine:
         self.set_masses(stage)
         self._link()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rules": None}
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
         self._link()
@@ -55,7 +58,8 @@ class Engine:
     def _link(self) -> None:
         """Find the kernels' addresses, which hold only in this process."""
         state = self.state
-        state.methods["rule"] = [method.rule.compiled(state.crowd)[1] for method in self.roster.methods]
+        compiled = (compile_rule(method.rule, state.crowd) for method in self.roster.methods)
+        self._rules, state.methods["rule"] = zip(*compiled, strict=True)
         state.entries[RECORD] = entry_point(record, state, self.tapes, 0)
         state.entries[SHARD] = entry_point(play_shard, state, 0, 0, 0)
         entry_point(play_rounds, state, self.tapes, 0)  # so that no compiling is timed
@@ -100,9 +104,13 @@ class Engine:
     def by_row(self, open_cells: np.ndarray) -> np.ndarray:
         return open_cells[self.layout.by_row(offsets(self.open_paths))]
 
+    def by_agent(self, reduction: np.ufunc, open_cells: np.ndarray) -> np.ndarray:
+        """Each agent's sum, or other reduction, repeated for each of its open cells."""
+        return np.repeat(reduction.reduceat(open_cells, offsets(self.open_paths)[:-1]), self.open_paths)
+
     def proportional(self, weights: Floats) -> Floats:
         """Distributions in proportion to weights by open cell, or uniform where they are all 0."""
-        totals = np.repeat(np.add.reduceat(weights, offsets(self.open_paths)[:-1]), self.open_paths)
+        totals = self.by_agent(np.add, weights)
         return np.divide(
             weights, totals, out=np.repeat(1 / self.open_paths, self.open_paths), where=totals > 0
         )
@@ -122,10 +130,9 @@ class Engine:
         crowd = self.state.crowd
         kept = None if open_cells is None else ~self.by_row(open_cells)
         before = None if kept is None else crowd.memory[:, kept]
-        kernels = [method.rule.compiled(crowd)[0] for method in self.roster.methods]
         for number, method in enumerate(crowd.blocks["method"].tolist()):
             try:
-                kernels[method](crowd, number, 0, 0, START, 0.0)
+                self._rules[method](crowd, number, 0, 0, START, 0.0)
             except IndexError:
                 self.state.faults[0] = number + 1
         if kept is not None:

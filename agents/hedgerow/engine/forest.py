@@ -71,11 +71,11 @@ def _insert(
                 node, path = root, numbers[row, lane]
                 for step in range(edge_starts[path], edge_starts[path + 1]):
                     edge = edges[step]
-                    child = np.int64(tops[edge] if node == root else nodes[node, FIRST_CHILD])
+                    child = int(tops[edge] if node == root else nodes[node, FIRST_CHILD])
                     while child > root and nodes[child, EDGE] != edge:
-                        child = np.int64(nodes[child, NEXT_SIBLING])
+                        child = int(nodes[child, NEXT_SIBLING])
                     if child <= root:
-                        child, count = np.int64(count), count + 1
+                        child, count = count, count + 1
                         nodes[child, PARENT], nodes[child, EDGE], nodes[child, DEPTH] = (
                             node,
                             edge,

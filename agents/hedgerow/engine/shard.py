@@ -2,7 +2,7 @@
 
 from hedgerow.arrays import Floats
 from hedgerow.compiled.jit import helper, inline, kernel
-from hedgerow.compiled.lanes import anyone, multiply_add
+from hedgerow.compiled.lanes import multiply_add
 from hedgerow.compiled.record import call
 from hedgerow.compiled.rows import gather, rows, scatter_add
 from hedgerow.engine.forest import add_up, drain
@@ -11,8 +11,6 @@ from hedgerow.engine.state import GAMMA, KEEP_STRATEGIES, ONE, PLAY, REPORT, WIN
 from hedgerow.learning.crowd import Block, block_at, unrolled
 from hedgerow.learning.regret import charge, report
 from hedgerow.learning.simplex import Rows
-
-SUM_TOLERANCE = 1e-6  # a rule whose strategies miss 1 by more, on average, is broken
 
 
 @kernel(_nrt=False)
@@ -46,7 +44,8 @@ def _play_block(paths: int, arguments: tuple) -> bool:
         if tasks & REPORT:
             _report(state, block, t, loss, tasks & KEEP_STRATEGIES)
         sound = _learn(state, block, t, scratch_row)
-    return _tally(state, block, t + 1) and sound
+    _tally(state, block, t + 1)
+    return sound
 
 
 @inline
@@ -98,24 +97,21 @@ def _learn(state: State, block: Block, t: int, scratch_row: int) -> bool:
 
 
 @inline
-def _tally(state: State, block: Block, t: int) -> bool:
-    """Add a block's strategies up into μₜ and its paths' loads. Says whether they are distributions."""
+def _tally(state: State, block: Block, t: int) -> None:
+    """Add a block's strategies up into μₜ and its paths' loads."""
     roads, columns, shares = state.roads, state.columns, shares_of(state, block, t)
     present = rows(state.crowd.present, block.tile, block.depth)
     strategies = rows(state.crowd.strategy, block.row, block.depth * block.paths)
     for p in range(0, block.paths, 2):  # two at a time, so that one sum need not wait for the other
-        q, first, second, agents = min(p + 1, block.paths - 1), 0.0, 0.0, 0.0
+        q, first, second = min(p + 1, block.paths - 1), 0.0, 0.0
         for level in range(block.depth):
             first = multiply_add(present[level], strategies[level * block.paths + p], first)
             second = multiply_add(present[level], strategies[level * block.paths + q], second)
-            agents += present[level]
         shares[p], shares[q] = first, second
-    unexplained, least = agents - shares.sum(), shares.min()
     members, mass = rows(columns.members, block.number, 1)[0], rows(columns.mass, block.number, 1)[0]
     for p in range(block.paths):
         shares[p] /= members
         scatter_add(roads.prefix_loads, roads.forest.leaves, block.path_row + p, mass * shares[p])
-    return not anyone(~(abs(unexplained) <= SUM_TOLERANCE * block.depth) | (least < -SUM_TOLERANCE))
 
 
 @inline

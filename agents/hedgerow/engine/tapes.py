@@ -52,7 +52,7 @@ def frame_sizes(edges: int, paths: int, populations: int, agents: int, cells: in
 def record(state: State, tapes: Tapes, due: int) -> None:
     """Add the latest round to the tapes whose bits are set. It must have been played with REPORT."""
     t, edges, paths = state.clock[0], len(state.roads.flows), len(tapes.path_masses)
-    average = 1.0 / state.elapsed[GAMMA]
+    weight = state.elapsed[GAMMA]
     for table in range(len(TAPED)):
         if not due >> table & 1:
             continue
@@ -60,18 +60,18 @@ def record(state: State, tapes: Tapes, due: int) -> None:
         tapes.filled[table] += 1
         frame[0] = t
         if table == ROUNDS:
-            frame[1], frame[2] = _movement(state, tapes, t), _population_regret(state, tapes, t) * average
+            frame[1], frame[2] = _movement(state, tapes, t), _population_regret(state, tapes, t) / weight
             _copy(state.roads.flows, 1.0, frame, 3)
-            _copy(state.roads.flow_sums, average, frame, 3 + edges)
+            _copy(state.roads.flow_sums, weight, frame, 3 + edges)
         elif table == POPULATIONS:
             _sum_by_population(state, tapes, frame)
         elif table == PATHS:
             _copy(state.roads.flows, 1.0, frame, 1)
-            _copy(state.roads.flow_sums, average, frame, 1 + edges)
+            _copy(state.roads.flow_sums, weight, frame, 1 + edges)
             _sum_by_path(tapes, state.columns.shares[t % 3])
             _copy(tapes.path_scratch, 1.0, frame, 1 + 2 * edges)
             _sum_by_path(tapes, state.columns.share_sums)
-            _copy(tapes.path_scratch, average, frame, 1 + 2 * edges + paths)
+            _copy(tapes.path_scratch, weight, frame, 1 + 2 * edges + paths)
         elif table == EDGES:
             _copy(state.roads.flows, 1.0, frame, 1)
         elif table == REGRET:
@@ -97,9 +97,9 @@ def free_frames(tapes: Tapes) -> int:
 
 
 @inline
-def _copy(values: Floats, scale: float, frame: Floats, start: int) -> None:
+def _copy(values: Floats, divisor: float, frame: Floats, start: int) -> None:
     for index in range(len(values)):
-        frame[np.uint64(start + index)] = values[index] * scale
+        frame[np.uint64(start + index)] = values[index] / divisor
 
 
 @inline

@@ -6,6 +6,7 @@ be many times slower than one. Results do not depend on the number, so it follow
 
 import math
 import os
+import threading
 import time
 
 import numba
@@ -14,14 +15,18 @@ from hedgerow.compiled.record import entry_point
 from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
 from hedgerow.engine.state import ALL_SHARDS, State
 from hedgerow.engine.tapes import Tapes
+from hedgerow.errors import HedgerowError
 
 FIRST_PROCESS = os.getpid()  # OpenMP's threads do not survive a fork
+POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs enter it
 STINT = 100  # rounds between looks at the clock
 PENANCE = 10  # time spent on one thread, for each second that several have lost
 
 
 class Threads:
     def __init__(self, most: int | None, shards: int) -> None:
+        if most is not None and most < 1:
+            raise HedgerowError(f"threads should be 1 or more, got {most}. Leave it out to use every core.")
         available = numba.config.NUMBA_NUM_THREADS
         self.count = min(most or available, available, shards)
         self._entry = 0
@@ -30,9 +35,15 @@ class Threads:
 
     def play(self, state: State, tapes: Tapes, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
-        if self.count == 1 or os.getpid() != FIRST_PROCESS:
+        if self.count == 1 or os.getpid() != FIRST_PROCESS or not POOL.acquire(blocking=False):
             state.entries[ALL_SHARDS] = 0
             return play_rounds(state, tapes, last)
+        try:
+            return self._play_stint(state, tapes, last)
+        finally:
+            POOL.release()
+
+    def _play_stint(self, state: State, tapes: Tapes, last: int) -> int:
         first, together = state.clock.item(), time.perf_counter() > self._alone_until
         if together:
             self._entry = self._entry or entry_point(play_shards_in_threads, state, 0, 0, 0)

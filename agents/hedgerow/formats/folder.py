@@ -137,12 +137,10 @@ class Folder:
 
     def rewind(self, marks: Marks, **info: Any) -> None:
         """Reopen the results, with each table cut back to its mark."""
-        own = {
-            CHECKPOINT,
-            *(f"{table}.{self.manifest['file_format']}" for table in self.manifest.get("tables", ())),
-        }
+        tables = self.manifest.get("tables", ())
+        own = {CHECKPOINT, *(f"{table}.{suffix}" for table in tables for suffix in FILE_FORMATS)}
         reports = set(self.manifest["files"]) - own if self.manifest["complete"] else set()
-        self.claim(f"{table}.csv" for table in self.manifest.get("tables", ()))
+        self.claim(f"{table}.csv" for table in tables)
         for table, mark in marks.items():
             file = self.path / f"{table}.csv"
             if not file.exists() and file.with_suffix(".parquet").exists():

@@ -1,5 +1,6 @@
 """Turning a rule, written for one agent, into a kernel that updates a block of them."""
 
+import inspect
 import re
 from collections import namedtuple
 from collections.abc import Callable
@@ -7,12 +8,12 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba.core.errors import NumbaError
 
-from hedgerow.compiled.jit import helper, inline, kernel
+from hedgerow.compiled.fingerprint import fingerprint_of, reached
+from hedgerow.compiled.jit import helper, inline, kernel, source_digest
 from hedgerow.compiled.lanes import WIDTH, Value, anyone, as_word
 from hedgerow.compiled.record import entry_point
-from hedgerow.compiled.rows import checked, rows
+from hedgerow.compiled.rows import checked, read_only, rows
 from hedgerow.errors import HedgerowError
 from hedgerow.learning.crowd import Crowd, block_at, unrolled
 from hedgerow.learning.draws import draw, uniform
@@ -34,31 +35,76 @@ AGENT_FIELDS = (
     "guard",  # the most that a log weight may fall in a step
     "random",  # uniform on [0, 1), new for each agent and round
 )
+TOLERANCE = 1e-6  # of a strategy's sum
 START = 0  # the round in which a rule's kernel calls `start` instead of `update`
 
 
+_KERNELS: dict[str, tuple[Any, int]] = {}  # by fingerprint
+
+
 def compile_rule(rule: "Rule", crowd: Crowd) -> tuple[Any, int]:
-    """Compile for eight agents at a time or, if the rule needs plain numbers, for one."""
+    """The kernel that applies a rule, as its code and globals now stand, to blocks; and its entry point."""
+    used = reached(rule.update, rule.start, rule.memory, rule.scalars, tuple(rule.parameters))
+    fingerprint = fingerprint_of([*used, len(rule.memory), source_digest("hedgerow.learning.rules")])
+    if fingerprint not in _KERNELS:
+        if any(map(_draws, used)):
+            raise HedgerowError(
+                f"the rule {rule.name} draws numbers that no seed would fix. Use agent.random."
+            )
+        _KERNELS[fingerprint] = _compile(rule, crowd, fingerprint, cached=not any(map(_opaque, used)))
+    return _KERNELS[fingerprint]
+
+
+def _home(value: Any) -> str:
+    """The module that a function, a method or a class comes from."""
+    return getattr(value, "__module__", None) or type(getattr(value, "__self__", None)).__module__
+
+
+def _draws(value: Any) -> bool:
+    return _home(value) in ("random", "_random") or _home(value).startswith("numpy.random")
+
+
+def _opaque(value: Any) -> bool:
+    """Whether a value may bring in code that the fingerprint does not cover, as a compiled helper does."""
+    unread = inspect.isclass(value) or type(value).__module__.startswith("numba")
+    return inspect.ismodule(value) or (unread and _home(value).split(".")[0] not in ("hedgerow", "numpy"))
+
+
+def _compile(rule: "Rule", crowd: Crowd, fingerprint: str, cached: bool) -> tuple[Any, int]:
+    """For eight agents at a time or, if the rule needs plain numbers, for one."""
     for lanes in ((None,), tuple(range(WIDTH))):
+        name = f"rule_{fingerprint}_{len(lanes)}"
+        compiled = kernel(_specialise(rule, lanes, name), fingerprint=name, cached=cached)
         try:
-            return _linked(*_specialise(rule, lanes), crowd)
-        except NumbaError as error:
-            complaint = "\n".join(line for line in str(error).splitlines()[1:14] if line.strip())
+            return compiled, entry_point(compiled, crowd, 0, 0, 0, 0, 1.0)
+        except Exception as error:  # Numba reports some things that it cannot compile with Python's errors
+            complaint = _complaint(str(error))
     raise HedgerowError(
-        f"Numba cannot compile the rule {rule.name}. Mend it, or subclass Player.\n{complaint}"
+        f"Numba cannot compile the rule {rule.name}: {complaint}\nAn agent's strategy, loss and memory are"
+        " not NumPy arrays: use them a path at a time, as in agent.loss[p], and never write to the loss."
     )
 
 
-def _specialise(rule: "Rule", lanes: tuple) -> tuple[Callable, str]:
+def _complaint(message: str) -> str:
+    """The cause, and the user's line, from among Numba's many."""
+    lines = [
+        line.strip() for line in message.splitlines() if line.strip() and not line.startswith("Failed in")
+    ]
+    places = re.findall(r'File "(?!\S*(?:/numba/|/hedgerow/(?:compiled|learning)/)).*", line \d+', message)
+    return " ".join([lines[0][:200], *(f"({place})" for place in places[:1])])
+
+
+def _specialise(rule: "Rule", lanes: tuple, name: str) -> Callable:
     """Copies of the kernels below, whose globals hold this rule. Numba could not cache a closure."""
-    name = re.sub(r"\W", "", f"{rule.name}_{rule.fingerprint}_{len(lanes)}")
     namespace = globals() | {
-        "_View": namedtuple("Agent", (*AGENT_FIELDS, *rule.memory, *rule.parameters)),
+        "_View": namedtuple("Agent", (*AGENT_FIELDS, *rule.memory, *rule.scalars, *rule.parameters)),
         "_update": helper(_adopted(rule.update), forceinline=True),
         "_start": helper(_adopted(rule.start)),
-        "_memories": _tuple_maker(_memory, len(rule.memory)),
+        "_memories": _tuple_maker(_memory, len(rule.memory + rule.scalars)),
         "_parameters": _tuple_maker(_parameter, len(rule.parameters)),
         "_LANES": lanes,
+        "_FIRST_SCALAR": len(rule.memory),
+        "_TRUSTED": rule.built_in,
     }
 
     def copy(function: Callable) -> Callable:
@@ -68,16 +114,7 @@ def _specialise(rule: "Rule", lanes: tuple) -> tuple[Callable, str]:
 
     for function in (_agent, _update_block):
         namespace[function.__name__] = helper(copy(function), forceinline=True)
-    return copy(_apply), name
-
-
-def _linked(function: Callable, name: str, crowd: Crowd) -> tuple[Any, int]:
-    compiled = kernel(function, fingerprint=name)
-    try:
-        return compiled, entry_point(compiled, crowd, 0, 0, 0, 0, 1.0)
-    except ImportError:  # the cached code names the module of a user's helper, which cannot be imported
-        compiled = kernel(function, cached=False)
-        return compiled, entry_point(compiled, crowd, 0, 0, 0, 0, 1.0)
+    return copy(_apply)
 
 
 def _adopted(function: Any) -> Callable:
@@ -93,6 +130,8 @@ _start: Any = None
 _memories: Any = None
 _parameters: Any = None
 _LANES: tuple = ()
+_FIRST_SCALAR = 0
+_TRUSTED = False
 
 
 def _apply(crowd: Crowd, number: int, loss_row: int, loss_stride: int, t: int, schedule: float) -> None:
@@ -110,10 +149,10 @@ def _update_block(paths: int, arguments: tuple) -> None:
     crowd, block, loss_row, loss_stride, t, schedule = arguments
     for level in range(block.depth):
         for lane in _LANES:
-            cut = _update(
-                _agent(crowd, block, paths, level, lane, loss_row + level * loss_stride, t, schedule)
-            )
-            _count_guarded(cut, crowd, block.tile + level, lane)
+            agent = _agent(crowd, block, paths, level, lane, loss_row + level * loss_stride, t, schedule)
+            _count_guarded(_update(agent), crowd, block.tile + level, lane)
+            if not _TRUSTED and _is_broken(agent.strategy):
+                raise ValueError
 
 
 def _agent(
@@ -121,12 +160,14 @@ def _agent(
 ) -> Agent:
     tile, row = block.tile + level, block.row + level * paths
     strategy = checked(rows(crowd.strategy, row, paths), lane)
-    loss = checked(rows(crowd.scratch, loss_row, paths), lane)
+    loss = read_only(checked(rows(crowd.scratch, loss_row, paths), lane))
     rate = checked(rows(crowd.rate, tile, 1), lane)[0]
     random = uniform(draw(as_word(checked(rows(crowd.stream, tile, 1), lane)[0]), np.uint64(2 * t)))
     step = rate * (schedule / crowd.loss_scale)
     fields = (paths, strategy, loss, rate * schedule, step, t, crowd.loss_scale, crowd.guard, random)
-    return _View(*(fields + _memories((crowd, row, paths, lane)) + _parameters((crowd, block.method))))
+    return _View(
+        *(fields + _memories((crowd, row, paths, lane, _FIRST_SCALAR)) + _parameters((crowd, block.method)))
+    )
 
 
 def _tuple_maker(item: Any, count: int) -> Any:
@@ -139,8 +180,10 @@ def _tuple_maker(item: Any, count: int) -> Any:
 
 @inline
 def _memory(index: int, place: tuple) -> Any:
-    crowd, row, paths, lane = place
-    return checked(rows(crowd.memory, index * len(crowd.strategy) + row, paths), lane)
+    crowd, row, paths, lane, first_scalar = place
+    return checked(
+        rows(crowd.memory, index * len(crowd.strategy) + row, paths if index < first_scalar else 1), lane
+    )
 
 
 @inline
@@ -151,5 +194,12 @@ def _parameter(index: int, place: tuple) -> float:
 
 @inline
 def _count_guarded(cut: Value, crowd: Crowd, tile: int, lane: int | None) -> None:
-    if cut is not None and anyone(cut):
-        checked(rows(crowd.guarded, tile, 1), lane)[0] += cut * checked(rows(crowd.present, tile, 1), lane)[0]
+    if cut is not None and anyone(cut != 0):
+        checked(rows(crowd.guarded, tile, 1), lane)[0] += (cut != 0) * checked(
+            rows(crowd.present, tile, 1), lane
+        )[0]
+
+
+@inline
+def _is_broken(strategy: Any) -> bool:
+    return anyone(((abs(strategy.sum() - 1.0) <= TOLERANCE) & (strategy.min() >= -1e-15)) == 0)

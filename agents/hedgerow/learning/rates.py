@@ -1,9 +1,7 @@
 """Rate schedules aₜ, and the agents' own factors: ηₜ = factor · initial · aₜ."""
 
-import math
-import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -30,14 +28,14 @@ class PowerSchedule:
 class FunctionSchedule:
     """aₜ = function(t), for any Python function of one round."""
 
-    function: Callable[[int], float]
+    function: Callable[[int], float] = field(hash=False)
 
     def __call__(self, rounds: Ints) -> Floats:
         return np.array([self._value(t) for t in rounds.tolist()], float)
 
     def _value(self, t: int) -> float:
-        value = self.function(t)
-        if not (isinstance(value, numbers.Real) and 0 <= value < math.inf):  # type: ignore[operator]
+        value = np.asarray(self.function(t)).tolist()
+        if not (isinstance(value, int | float) and 0 <= value <= 1e100):
             raise HedgerowError(
                 f"rate.schedule gave {value!r} in round {t}. It must give a number, 0 or more."
             )

@@ -66,6 +66,11 @@ class Scenario(Section):
         )
         return [value for value in given if isinstance(value, Code)]
 
+    @property
+    def has_players(self) -> bool:
+        """Whether some population learns in Python, as a subclass of Player."""
+        return any(each.rule.player for each in self.populations.values())
+
     def as_json(self) -> dict[str, Any]:
         """Every key, with defaults filled in and Python objects given by name. It leaves out the sweep."""
         return self.model_dump(mode="json", exclude_none=True, exclude={"sweep"})

@@ -190,7 +190,7 @@ class PopulationSection(Section):
     @model_validator(mode="after")
     def _one_demand(self) -> Self:
         if self.trips is None and (self.origin is None or self.destination is None):
-            raise HedgerowError("give an origin and a destination, or a trips file.")
+            raise HedgerowError("give an origin and a destination, or a trips file. Or is its name misspelt?")
         if self.trips is None and self.share is not None:
             raise HedgerowError("share goes with trips. Use mass instead.")
         if self.trips and (self.origin or self.destination or self.mass):

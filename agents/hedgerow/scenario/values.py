@@ -2,9 +2,11 @@
 
 import functools
 import numbers
-import runpy
+import sys
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from hedgerow.compiled.fingerprint import fingerprint_of, reached
 from hedgerow.errors import HedgerowError, suggestion
 
 LARGEST = 1e100  # beyond it, squares and sums of a setting could overflow
@@ -108,6 +111,13 @@ class Code:
             raise HedgerowError(f'{file} defines no "{name}". {suggestion(name, defined)}')
         self.value, self.name = defined[name], f"{self.file}:{name}"
 
+    @property
+    def fingerprint(self) -> str:
+        """Of its code, and of the numbers and functions that this uses."""
+        return fingerprint_of(
+            reached(*(getattr(self.value, part, self.value) for part in ("update", "start")))
+        )
+
     def __repr__(self) -> str:
         return self.name
 
@@ -120,8 +130,17 @@ class Code:
 
 @functools.cache
 def _definitions(file: Path, content: bytes) -> dict[str, Any]:
-    """What a user's file defines. It runs once, and again if its content changes."""
-    return {name: value for name, value in runpy.run_path(str(file)).items() if not name.startswith("__")}
+    """What a user's file defines. It runs once, and again if its content changes.
+
+    It becomes a module, so that what it defines can be pickled, and may import the files beside it.
+    """
+    name = f"{file.stem}_{zlib.crc32(bytes(file) + content):x}".replace(".", "_")
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    exec(compile(content, file, "exec"), vars(module))
+    return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
 
 def explain(error: ValidationError) -> HedgerowError:
