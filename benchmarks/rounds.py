@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from peers import HubGame, Outcome, run_jax, run_mesa, run_numpy
-from timing import best_time, comparison
+from timing import best_time, comparison, round_time
 
 import hedgerow as hr
 
@@ -30,7 +30,7 @@ def compare() -> Iterator[dict[str, Any]]:
         for noise in (0, NOISE):
             scenario = hr.Scenario(**game.keys(agents, rounds, noise))
             whole, results = best_time(partial(hr.run, scenario), 2)
-            ours = min(best_time(hr.RoutingModel(scenario).run, 1)[0] for _ in range(3))
+            ours = round_time(scenario)
             peers = {
                 "JAX": _checked_time(run_jax, game, results, noise, repeats=3),
                 "NumPy": _checked_time(run_numpy, game, results, noise, repeats=1),
@@ -54,7 +54,9 @@ def compare_with_mesa() -> Iterator[dict[str, Any]]:
             * rounds
             / sample
         )
-        yield comparison(f"`hr.run`, {2 * agents:,} agents × {rounds:,} rounds", "plain Mesa", theirs, ours)
+        size = f"{2 * agents:,} agents × {rounds:,} rounds"
+        yield comparison(f"`model.run`, {size}", "plain Mesa", theirs, round_time(scenario))
+        yield comparison(f"`hr.run`, {size}", "plain Mesa", theirs, ours)
     scenario = hr.Scenario(**game.keys(10, 10_000, 0)).replace({"record.every": "auto"})
     ours, results = best_time(partial(_step_by_step, scenario))
     yield comparison(

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from peers import HubGame
-from timing import best_time
+from timing import best_time, round_time
 
 import hedgerow as hr
 from hedgerow.learning.rules import RULES
@@ -23,10 +23,6 @@ NOISES = {
 
 def hubs(origins: int, agents: int, rounds: int) -> hr.Scenario:
     return hr.Scenario(**HubGame.random(origins, 4).keys(agents, rounds, 0))
-
-
-def round_time(scenario: hr.Scenario, threads: int) -> float:
-    return min(best_time(hr.RoutingModel(scenario, threads=threads).run, 1)[0] for _ in range(4))
 
 
 def measure() -> Iterator[tuple[str, str]]:

@@ -47,8 +47,3 @@ def compare() -> list[dict[str, Any]]:
         ours = time_sweep(Path(folder))
     work = f"`hedgerow sweep`: {RUNS:,} runs of {AGENTS} noisy agents × {ROUNDS:,} rounds"
     return [comparison(work, f"plain Mesa (one run's time × {RUNS:,})", one_run * RUNS, ours)]
-
-
-if __name__ == "__main__":
-    for row in compare():
-        print(row, f"{row['peer_seconds'] / row['our_seconds']:.0f}×")

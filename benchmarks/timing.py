@@ -10,6 +10,8 @@ from typing import Any
 
 import tomli_w
 
+import hedgerow as hr
+
 HEDGEROW = [sys.executable, "-m", "hedgerow"]
 
 # The child reports its own peak: the one that its parent is told includes the parent's memory.
@@ -28,6 +30,11 @@ def best_time(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
         result = work()
         seconds.append(time.perf_counter() - began)
     return min(seconds), result
+
+
+def round_time(scenario: hr.Scenario, threads: int | None = None) -> float:
+    """Of playing a model's rounds, without building it."""
+    return min(best_time(hr.RoutingModel(scenario, threads=threads).run, 1)[0] for _ in range(3))
 
 
 def process_time(line: list[Any], repeats: int = 3, **environment: str) -> tuple[float, str]:

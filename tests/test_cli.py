@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -77,3 +78,8 @@ def test_help_imports_nothing_heavy():
 def test_nothing_but_the_summary_is_printed_to_a_pipe(hedgerow):
     hedgerow("run", "s.toml")
     assert command("run", "s.toml").stderr == ""
+
+
+def test_a_summary_is_printed_where_only_ascii_can_be(hedgerow):
+    done = command("run", "s.toml", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "regret" in done.stdout) == (0, True)

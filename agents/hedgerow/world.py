@@ -52,48 +52,26 @@ class World:
             timeline = timeline_of(scenario)
             solved = [solve(game) for game in timeline.by_round.values()]
             paths, known = _all_paths(scenario, timeline, solved)
-            stages = []
-            for (first, game), equilibrium, seen in zip(
-                timeline.by_round.items(), solved, known, strict=True
-            ):
-                offered = seen & (paths.sums(game.network.closed.astype(float)) == 0)
-                _check_offered(scenario, timeline.pair_starts, paths, offered, first)
-                complete = all(each.paths in ("auto", "all") for each in scenario.populations.values())
-                holds = complete or _holds(game, paths.select(offered), equilibrium)
-                stages.append(
-                    Stage(first, game, seen, offered, equilibrium.potential, equilibrium.relative_gap, holds)
-                )
-            loss_scale = _loss_scale(
-                scenario.loss_scale, stages[0].game, paths.select(stages[0].offered), solved[0]
+            stages = tuple(
+                _stage(scenario, timeline, paths, *each)
+                for each in zip(timeline.by_round, solved, known, strict=True)
             )
-        return cls(timeline.pair_starts, timeline.usual_masses, paths, tuple(stages), loss_scale)
+            scale = _loss_scale(scenario.loss_scale, stages[0], paths, solved[0])
+        return cls(timeline.pair_starts, timeline.usual_masses, paths, stages, scale)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """All that was found by solving, for a checkpoint."""
         solved = {name: np.array([getattr(stage, name) for stage in self.stages]) for name in SOLVED}
-        return (
-            solved
-            | {name: getattr(self.paths, name) for name in PATH_ARRAYS}
-            | {"loss_scale": np.array(self.loss_scale)}
-        )
+        paths = {name: getattr(self.paths, name) for name in PATH_ARRAYS}
+        return solved | paths | {"loss_scale": np.array(self.loss_scale)}
 
     @classmethod
     def restore(cls, scenario: Scenario, arrays: Mapping[str, np.ndarray]) -> "World":
         timeline = timeline_of(scenario)
-        solved = zip(
-            *(arrays[name] if arrays[name].ndim > 1 else arrays[name].tolist() for name in SOLVED),
-            strict=True,
-        )
-        stages = tuple(
-            Stage(*opening, *rest) for opening, rest in zip(timeline.by_round.items(), solved, strict=True)
-        )
-        return cls(
-            timeline.pair_starts,
-            timeline.usual_masses,
-            Paths(*(arrays[name] for name in PATH_ARRAYS)),
-            stages,
-            float(arrays["loss_scale"]),
-        )
+        columns = [arrays[name] if arrays[name].ndim > 1 else arrays[name].tolist() for name in SOLVED]
+        stages = tuple(map(Stage, timeline.by_round, timeline.by_round.values(), *columns))
+        paths = Paths(*(arrays[name] for name in PATH_ARRAYS))
+        return cls(timeline.pair_starts, timeline.usual_masses, paths, stages, float(arrays["loss_scale"]))
 
     @property
     def game(self) -> Game:
@@ -116,17 +94,22 @@ class World:
         """The stage with only this fraction of each pair's mass left."""
         demand = replace(stage.game.demand, masses=stage.game.demand.masses * remaining)
         game = replace(stage.game, demand=demand)
-        equilibrium = solve(game)
-        holds = _holds(game, self.paths.select(stage.offered), equilibrium)
+        found = solve(game)
+        holds = _holds(game, self.paths.select(stage.offered), found)
         return Stage(
-            stage.round,
-            game,
-            stage.known,
-            stage.offered,
-            equilibrium.potential,
-            equilibrium.relative_gap,
-            holds,
+            stage.round, game, stage.known, stage.offered, found.potential, found.relative_gap, holds
         )
+
+
+def _stage(
+    scenario: Scenario, timeline: Timeline, paths: Paths, t: int, found: Equilibrium, known: Bools
+) -> Stage:
+    game = timeline.by_round[t]
+    offered = known & (paths.sums(game.network.closed.astype(float)) == 0)
+    _check_offered(scenario, timeline.pair_starts, paths, offered, t)
+    complete = all(each.paths in ("auto", "all") for each in scenario.populations.values())
+    holds = complete or _holds(game, paths.select(offered), found)
+    return Stage(t, game, known, offered, found.potential, found.relative_gap, holds)
 
 
 def _all_paths(
@@ -175,11 +158,13 @@ def _holds(game: Game, paths: Paths, equilibrium: Equilibrium) -> bool:
         return False
 
 
-def _loss_scale(given: str | float, game: Game, paths: Paths, equilibrium: Equilibrium) -> float:
+def _loss_scale(given: str | float, opening: Stage, paths: Paths, equilibrium: Equilibrium) -> float:
+    game = opening.game
     if given == "equilibrium":
         paid = float((equilibrium.flows * equilibrium.losses).sum())
         return paid / float(game.demand.masses.sum()) if paid else 1.0
     if given == "bound":
+        paths = paths.select(opening.offered)
         largest = float(paths.sums(game.losses(most_flow(game, paths))).max())
         if not np.isfinite(largest):
             raise HedgerowError(

@@ -1,9 +1,9 @@
 """Compiled code is kept between processes, and never outlives its source."""
 
 import os
+import secrets
 import subprocess
 import sys
-import uuid
 
 import hedgerow as hr
 from examples import command
@@ -32,8 +32,9 @@ def test_a_users_rule_is_cached_until_something_that_it_uses_changes(tmp_path):
         assert float(done.stdout) == share
         return "compiling" in done.stderr
 
-    (tmp_path / "study.py").write_text(SCRIPT.replace("fixed", f"never_seen_{uuid.uuid4().hex}"))
-    assert [play(0.25), play(0.25), play(0.75)] == [True, False, True]
+    (tmp_path / "study.py").write_text(SCRIPT)
+    first, second = (secrets.randbits(50) / 2**50 for _ in range(2))  # so that no earlier test cached them
+    assert [play(first), play(first), play(second)] == [True, False, True]
 
 
 def test_a_kernels_cache_is_keyed_on_the_modules_that_it_reaches():

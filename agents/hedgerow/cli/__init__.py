@@ -33,6 +33,7 @@ for command in (
 
 def main() -> None:
     """Bad input, and a disk that refuses, end in a short message and status 2."""
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a pipe may not take Greek
     gc.set_threshold(200_000)  # the libraries' objects live for good: do not sweep them again and again
     try:
         app(prog_name="hedgerow")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,6 +25,7 @@ Settings = Annotated[
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where to write. [default: a new folder in results/]")
 ]
+FileFormat = Annotated[Literal["csv", "parquet"] | None, typer.Option("--format", help="[default: csv]")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on from where the results in --out stopped.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the results in --out.")]
 

@@ -1,10 +1,11 @@
 """The commands run and solve."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from hedgerow.cli.common import (
+    FileFormat,
     Out,
     Overwrite,
     Resume,
@@ -24,9 +25,7 @@ def run(
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="At most. [default: all cores]")
     ] = None,
-    file_format: Annotated[
-        Literal["csv", "parquet"] | None, typer.Option("--format", help="[default: csv]")
-    ] = None,
+    file_format: FileFormat = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:

@@ -3,11 +3,12 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from hedgerow.cli.common import (
+    FileFormat,
     Out,
     Overwrite,
     Resume,
@@ -31,9 +32,7 @@ def sweep(
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, as in tcp://host:8786.")
     ] = None,
-    file_format: Annotated[
-        Literal["csv", "parquet"] | None, typer.Option("--format", help="[default: csv]")
-    ] = None,
+    file_format: FileFormat = None,
     resume: Resume = False,
     overwrite: Overwrite = False,
 ) -> None:

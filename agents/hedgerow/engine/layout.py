@@ -15,7 +15,7 @@ from hedgerow.learning.crowd import BLOCK
 
 BLOCK_ROWS = 128  # tiles × paths in a block, at most, so that it stays in the fastest cache
 BLOCK_OVERHEAD = 5  # a block's fixed work, in tiles
-SHARD_WORK = 1500  # rows in a shard, at least: about ten microseconds, to repay waking a thread
+SHARD_WORK = 250  # rows in a shard, at least: a microsecond or two, which repays waking a thread
 MOST_SHARDS = 64
 
 

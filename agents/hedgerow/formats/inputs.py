@@ -14,8 +14,8 @@ _FORMS = {".tntp": "tntp", ".graphml": "graphml", ".csv": "csv", ".tsv": "csv"}
 def read_network(path: str | Path, *, toll_factor: float = 0.0, distance_factor: float = 0.0) -> Network:
     """The network in a TNTP, CSV or GraphML file. Costs gain toll_factor·toll + distance_factor·length."""
     path, *node_files = network_files(path)
-    text = _read(path)
-    positions = tntp.read_positions("\n".join(map(_read, node_files)))
+    text = read_text(path)
+    positions = tntp.read_positions("\n".join(map(read_text, node_files)))
     with located(path):
         match _form(path, text):
             case "tntp":
@@ -27,7 +27,7 @@ def read_network(path: str | Path, *, toll_factor: float = 0.0, distance_factor:
 
 def read_trips(path: str | Path, network: Network) -> Demand:
     """The pairs in a TNTP or CSV file, in order of first appearance, with repeats added up."""
-    text = _read(Path(path))
+    text = read_text(Path(path))
     with located(path):
         return (tntp if _form(Path(path), text) == "tntp" else spreadsheet).read_trips(text, network)
 
@@ -42,7 +42,7 @@ def network_files(path: str | Path) -> list[Path]:
     return [path, *filter(os.path.isfile, siblings)][:2]
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hedgerow.errors import HedgerowError, located
-from hedgerow.formats.inputs import _read
-from hedgerow.formats.spreadsheet import Row, _table
+from hedgerow.formats.inputs import read_text
+from hedgerow.formats.spreadsheet import Row, read_rows
 from hedgerow.game.build import attribute
 from hedgerow.game.costs import Place, require
 
-_THOUSANDS_COMMA = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@'])")
 
 
@@ -32,9 +31,9 @@ def read_observations(folder: Path) -> Observations:
 
 
 def _frame(file: Path, names: tuple[str, ...], number: str) -> pd.DataFrame:
-    text, needed = _read(file), ("round", *names, number)
+    text, needed = read_text(file), ("round", *names, number)
     with located(file):
-        rows, place = _table(text, needed, {}, example=",".join(needed))
+        rows, place = read_rows(text, needed, {}, example=",".join(needed), numbers=("round", number))
         if not rows:
             raise HedgerowError("there are no rows under the header.")
         names += ("population",) * ("population" in rows[0])
@@ -56,12 +55,6 @@ def _rounds(rows: list[Row], place: Place) -> np.ndarray:
 
 
 def _numbers(rows: list[Row], column: str, place: Place) -> np.ndarray:
-    """Commas are decimal if the column has no points, and some comma cannot be marking thousands."""
-    cells = [row[column] for row in rows]
-    if not any("." in cell for cell in cells) and any(
-        "," in cell and not _THOUSANDS_COMMA.fullmatch(cell) for cell in cells
-    ):
-        rows = [{column: cell.replace(",", ".")} for cell in cells]
     numbers = attribute(rows, column, place)
     require(~np.isinf(numbers), f"{column} must be finite.", place)
     return numbers

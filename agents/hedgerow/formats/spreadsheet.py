@@ -41,7 +41,7 @@ _TWO_WAY = re.compile(  # a column's title and a cell, without spaces or punctua
 
 def read_network(text: str, toll_factor: float, distance_factor: float) -> Network:
     """The network in a table with columns from, to, and either cost or the BPR attributes."""
-    rows, place = _table(text, ("from", "to"), _EDGE_SYNONYMS, example="from,to,cost")
+    rows, place = read_rows(text, ("from", "to"), _EDGE_SYNONYMS, example="from,to,cost")
     _check_directions(rows, place)
     positions = {
         row[end]: position({"x": row[f"{end}_x"], "y": row.get(f"{end}_y")})
@@ -56,7 +56,7 @@ def read_network(text: str, toll_factor: float, distance_factor: float) -> Netwo
 
 def read_trips(text: str, network: Network) -> Demand:
     """The demand in a table with columns origin, destination and mass."""
-    rows, place = _table(
+    rows, place = read_rows(
         text, ("origin", "destination", "mass"), _TRIP_SYNONYMS, example="origin,destination,mass"
     )
     origins, destinations = [row["origin"] for row in rows], [row["destination"] for row in rows]
@@ -79,15 +79,19 @@ def _says_two_way(cell: tuple[str, str]) -> bool:
     return bool(_TWO_WAY.fullmatch(re.sub(r"(?!(?<==)-)[^\w=]|_", "", "=".join(cell).lower())))
 
 
-def _table(
-    text: str, needed: tuple[str, ...], synonyms: dict[str, str], example: str
+def read_rows(
+    text: str,
+    needed: tuple[str, ...],
+    synonyms: dict[str, str],
+    example: str,
+    numbers: tuple[str, ...] = _NUMBERS,
 ) -> tuple[list[Row], Place]:
     """The rows under the header, which is the first line that names the needed columns."""
     for line, title in enumerate(text.split("\n", 50)[:50], 1):
         for delimiter in ",;\t|":
             header = _header(title, delimiter, synonyms)
             if set(needed) <= set(header):
-                return _rows(text, delimiter, header, line)
+                return _rows(text, delimiter, header, line, numbers)
     raise HedgerowError(f"no line names the columns {', '.join(needed)}. Start the file with: {example}")
 
 
@@ -100,8 +104,10 @@ def _header(line: str, delimiter: str, synonyms: dict[str, str]) -> list[str]:
     return [name if synonyms.get(name) in names else synonyms.get(name, name) for name in names]
 
 
-def _rows(text: str, delimiter: str, header: list[str], header_line: int) -> tuple[list[Row], Place]:
-    for name in _NAMES + _NUMBERS:
+def _rows(
+    text: str, delimiter: str, header: list[str], header_line: int, numbers: tuple[str, ...]
+) -> tuple[list[Row], Place]:
+    for name in _NAMES + numbers:
         if header.count(name) > 1:
             raise HedgerowError(f'line {header_line}: two columns are called "{name}". Remove one.')
     width = max(number for number, name in enumerate(header, 1) if name)
@@ -114,7 +120,7 @@ def _rows(text: str, delimiter: str, header: list[str], header_line: int) -> tup
         lines.append(line)
         rows.append(dict(zip(header, cells + [""] * (width - len(cells)), strict=False)))
     if delimiter == ";":
-        _use_decimal_points(rows, lines)
+        _use_decimal_points(rows, lines, numbers)
     return rows, lambda row: f"line {lines[row]}"
 
 
@@ -132,13 +138,13 @@ def _records(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, lis
         raise HedgerowError(f"line {line}: {error}. Is a closing quote missing?") from None
 
 
-def _use_decimal_points(rows: list[Row], lines: list[int]) -> None:
+def _use_decimal_points(rows: list[Row], lines: list[int], numbers: tuple[str, ...]) -> None:
     """Overwrite decimal commas, and refuse a cell with two readings.
 
     A decimal comma anywhere shows the spreadsheet's locale. A point shows only its own column's, since
     such a spreadsheet keeps pasted points as text. Positions, which serve only for maps, go by any column.
     """
-    keys = [key for key in _NUMBERS + _COORDINATES if rows and key in rows[0]]
+    keys = [key for key in numbers + _COORDINATES if rows and key in rows[0]]
     shown = {key: _decimal_marks(" ".join(row[key] for row in rows)) for key in keys}
     anywhere = set().union(*shown.values())
     for key in keys:
