@@ -5,6 +5,7 @@ Spare places hold copies of a real agent, which count for nothing. A *shard* is 
 one thread plays. Shards depend on the game alone, so that threads cannot change a sum's order.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ from hedgerow.learning.crowd import BLOCK
 
 BLOCK_ROWS = 128  # tiles × paths in a block, at most, so that it stays in the fastest cache
 BLOCK_OVERHEAD = 5  # a block's fixed work, in tiles
-SHARD_WORK = 250  # rows in a shard, at least: a microsecond or two, which repays waking a thread
+SHARD_WORK = 500  # n shards need n² times this many rows, or threads would mostly wait for each other
 MOST_SHARDS = 64
 
 
@@ -86,5 +87,6 @@ def _blocks(methods: Ints, paths: Ints, depths: Ints) -> np.ndarray:
 def _shards(blocks: np.ndarray, edges: int) -> Ints:
     """Equal shares of the work. Each shard has its own edge flows, so many edges mean fewer shards."""
     work = offsets(blocks["paths"] * (blocks["depth"] + BLOCK_OVERHEAD))
-    most = max(1, min(MOST_SHARDS, int(work[-1]) // max(SHARD_WORK, edges // 3)))
+    total = int(work[-1])
+    most = max(1, min(MOST_SHARDS, math.isqrt(total // SHARD_WORK), total // (edges // 3 + 1)))
     return np.unique(np.searchsorted(work, np.linspace(0, work[-1], 2 ** (most.bit_length() - 1) + 1)))

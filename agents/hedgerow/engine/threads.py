@@ -20,6 +20,7 @@ from hedgerow.errors import HedgerowError
 FIRST_PROCESS = os.getpid()  # OpenMP's threads do not survive a fork
 POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs enter it
 STINT = 100  # rounds between looks at the clock
+PATIENCE = 0.02  # seconds that several threads may lose, so that a hiccup is forgiven
 PENANCE = 10  # time spent on one thread, for each second that several have lost
 
 
@@ -29,9 +30,9 @@ class Threads:
             raise HedgerowError(f"threads should be 1 or more, got {most}. Leave it out to use every core.")
         available = numba.config.NUMBA_NUM_THREADS
         self.count = min(most or available, available, shards)
-        self._entry = 0
+        self._entry, self._credit, self._stint = 0, PATIENCE, 2
         self._seconds_alone = math.inf  # for a round, at best
-        self._alone_until = math.inf
+        self._alone_until = math.inf  # until that is known
 
     def play(self, state: State, tapes: Tapes, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
@@ -50,15 +51,18 @@ class Threads:
             numba.set_num_threads(self.count)
         state.entries[ALL_SHARDS] = self._entry * together
         began = time.perf_counter()
-        outcome = play_rounds(
-            state, tapes, min(last, first + (3 if self._alone_until == math.inf else STINT))
-        )
+        outcome = play_rounds(state, tapes, min(last, first + self._stint))
         self._learn(together, time.perf_counter() - began, state.clock.item() - first)
         return outcome
 
     def _learn(self, together: bool, seconds: float, rounds: int) -> None:
-        if together and rounds:
-            self._alone_until = time.perf_counter() + PENANCE * (seconds - rounds * self._seconds_alone)
+        self._stint = min(2 * self._stint, STINT)
+        if together:
+            self._credit = min(self._credit + rounds * self._seconds_alone - seconds, PATIENCE)
+            if self._credit < 0:
+                self._alone_until = time.perf_counter() + PENANCE * (PATIENCE - self._credit)
+                self._credit = PATIENCE
         elif rounds:
             self._seconds_alone = min(self._seconds_alone, seconds / rounds)
-            self._alone_until = 0 if self._alone_until == math.inf else self._alone_until
+            if self._alone_until == math.inf and (seconds > 1e-3 or self._stint == STINT):
+                self._alone_until = 0
