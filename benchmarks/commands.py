@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from timing import HEDGEROW, best_time, comparison, process_time, time_run
 
 import hedgerow as hr
+from timing import HEDGEROW, best_time, comparison, process_time, time_run
 
 
 def icml(agents: int, rounds: int, every: int | str) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from peers import HubGame, Outcome, run_jax, run_mesa, run_numpy
-from timing import best_time, comparison, round_time
 
 import hedgerow as hr
+from peers import HubGame, Outcome, run_jax, run_mesa, run_numpy
+from timing import best_time, comparison, round_time
 
 NOISE = 0.1
 SHAPES = {  # origins, hubs, agents at each origin, rounds

@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from peers import HubGame
-from timing import best_time, round_time
-
 import hedgerow as hr
 from hedgerow.learning.rules import RULES
+from peers import HubGame
+from timing import best_time, round_time
 
 OWN_RULE = f"{Path(__file__).parents[1]}/scenarios/own_rule.py:forgetful"
 NOISES = {

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytraf
-from timing import best_time, comparison
 
 from hedgerow.formats.inputs import read_network, read_trips
 from hedgerow.game.equilibrium import solve
 from hedgerow.game.network import Game
+from timing import best_time, comparison
 
 GAP = 1e-10
 CITIES = {"Barcelona": (0.0, 0.0), "Chicago-Sketch": (0.02, 0.04)}  # their toll and distance factors

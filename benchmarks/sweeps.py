@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tomli_w
-from peers import HubGame, run_mesa
-from timing import HEDGEROW, best_time, comparison, process_time
 
 import hedgerow as hr
+from peers import HubGame, run_mesa
+from timing import HEDGEROW, best_time, comparison, process_time
 
 RUNS, AGENTS, ROUNDS, NOISE = 2000, 100, 1000, 0.1
 DECAYS = [0.2, 0.4, 0.6, 0.8]
