@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hedgerow as hr
-from examples import last
+from examples import icml, last
 
 
 def city(folder, rounds, network=None, **population):
@@ -79,3 +79,12 @@ def test_memory_does_not_grow_with_pairs_times_nodes_on_30000_edges(tmp_path):
         peak_megabytes(scenario, tmp_path / "out") < 480
     )  # pairs × nodes would add 250 MB, paths × edges 3,000
     assert hr.load(tmp_path / "out").edges.edge.nunique() > 30_000
+
+
+@on_linux
+def test_ten_times_the_rounds_take_the_same_memory(tmp_path):
+    scenario = icml({"rounds": 200, "record": {"every": 1}}, agents=1000)
+    short = peak_megabytes(scenario, tmp_path / "short")
+    assert (
+        peak_megabytes(scenario.replace({"rounds": 2000}), tmp_path / "long") < short + 100
+    )  # the rows are 240

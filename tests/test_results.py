@@ -81,6 +81,14 @@ def test_stored_results_of_format_1_open_whole_and_extend(tmp_path):
             pd.testing.assert_frame_equal(getattr(old, table), getattr(new, table), rtol=1e-9, atol=1e-12)
 
 
+def test_a_stored_sweep_of_format_1_opens_whole():
+    stored = hr.load(STORED.with_name("format-1-sweep"))
+    again = hr.sweep(hr.Scenario.load(stored.folder / "run.json"))
+    assert stored.names == again.names == ["failures", "populations", "rounds", "runs", "summary"]
+    for table in stored.names:
+        pd.testing.assert_frame_equal(getattr(stored, table), getattr(again, table), rtol=1e-9, atol=1e-12)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 99, "files": []}')
     with pytest.raises(hr.HedgerowError, match=r"format 99\. Upgrade"):

@@ -71,7 +71,7 @@ def _shown(value: Any) -> str:
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if not pd.api.types.is_number(value):
-        return "" if value is None else str(value)
+        return "" if value is None else str(value).replace(" ± ", "\xa0±\xa0")
     return "" if pd.isna(value) else f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
