@@ -37,33 +37,30 @@ class Footprint:
             for table, ladder in ladders(scenario, world).items()
             if table in tables
         }
-        name = max(map(len, scenario.populations)) + 3
-        label = (max(map(len, world.game.network.nodes)) + 1) * (
-            len(world.paths.edges) // len(world.paths) + 1
-        )
-        text = sum(
-            count * (name + label * (table in ("paths", "strategies"))) for table, count in rows.items()
-        )
         numbers = sum(count * NUMBERS[table] for table, count in rows.items())
+        text, engines = _text_bytes(scenario, world, rows), min(len(world.stages), 2)  # two, at an event
+        crowd = PER_AGENT * sizes["regret"] + PER_CELL * sizes["strategies"]
+        delay = max(each.delay for each in scenario.populations.values())
         return cls(
             agents=sizes["regret"],
-            state=min(len(world.stages), 2)
-            * (
-                PER_AGENT * sizes["regret"]
-                + PER_CELL * sizes["strategies"]
-                + PER_PATH_EDGE * len(world.paths.edges)
-            ),
-            history=PER_DELAYED_EDGE
-            * sizes["edges"]
-            * max(each.delay for each in scenario.populations.values()),
+            state=engines * (crowd + PER_PATH_EDGE * len(world.paths.edges)),
+            history=PER_DELAYED_EDGE * sizes["edges"] * delay,
             rows=rows,
             tables_in_memory=text + PER_NUMBER_IN_MEMORY * numbers,
             tables_on_disk=text + PER_NUMBER_IN_CSV * numbers,
         )
 
 
+def _text_bytes(scenario: Scenario, world: World, rows: dict[str, int]) -> int:
+    """Of the populations' names and the paths' labels."""
+    name, node = max(map(len, scenario.populations)) + 3, max(map(len, world.game.network.nodes)) + 1
+    label = node * (len(world.paths.edges) // len(world.paths) + 1)
+    return name * sum(rows.values()) + label * (rows.get("paths", 0) + rows.get("strategies", 0))
+
+
 def size_text(size: float) -> str:
-    """
+    """Bytes, for people.
+
     >>> size_text(1234), size_text(5.6e9)
     ('1.2 kB', '5.6 GB')
     """
@@ -94,9 +91,8 @@ def check_memory(scenario: Scenario, footprint: Footprint, keeping_tables: bool)
 
 
 def check_disk(scenario: Scenario, needed: int, folder: Path) -> None:
-    free = shutil.disk_usage(
-        next(place for place in (folder, *folder.absolute().parents) if place.exists())
-    ).free
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    free = shutil.disk_usage(nearest).free
     if needed > free:
         with located(scenario.source):
             raise HedgerowError(

@@ -90,13 +90,10 @@ class RoutingModel(mesa.Model):
         scheduler, recorder = self.scheduler, self.scheduler.recorder
         latest = recorder.latest(scheduler.engine, recorder.unrecorded(self.round))
         assert isinstance(recorder.sink, MemorySink)
-        parts = {
-            table: [*recorder.sink.parts[table], *([latest[table]] if table in latest else [])]
-            for table in recorder.ladders
-        }
-        tables = {table: pa.concat_tables(rows) for table, rows in parts.items()} | {
-            "agents": agents_table(scheduler.roster)
-        }
+        parts = {table: list(recorder.sink.parts[table]) for table in recorder.ladders}
+        for table, rows in (latest | {"agents": agents_table(scheduler.roster)}).items():
+            parts.setdefault(table, []).append(rows)
+        tables = {table: pa.concat_tables(rows) for table, rows in parts.items()}
         outcome = describe_outcome(scheduler) | judge(scheduler, parts.get("rounds", []))
         played = {"scenario": self.provenance["scenario"] | {"rounds": self.round}}
         return Results(tables, self.provenance | played | outcome)
@@ -118,6 +115,7 @@ class RoutingModel(mesa.Model):
             stepping.pause()
             self.time += count
             stepping.resume()
+            self._event_list.compact()
 
     # A million Python objects take seconds to make, so players are made when first asked for.
 
@@ -156,11 +154,10 @@ class RoutingModel(mesa.Model):
         gc.disable()  # it would go over the growing crowd again and again
         try:
             for population, section in enumerate(self.settings.populations.values()):
+                kind, parameters = section.rule.player, section.rule.parameters
                 for number in self.scheduler.roster.agents_of(population):
-                    if section.rule.player:
-                        self.scheduler.learners[number] = section.rule.player(
-                            self, number, **section.rule.parameters
-                        )
+                    if kind:
+                        self.scheduler.learners[number] = kind(self, number, **parameters)
                     else:
                         Player(self, number)
         finally:

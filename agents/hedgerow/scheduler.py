@@ -8,7 +8,7 @@ import numpy as np
 from hedgerow.arrays import Floats
 from hedgerow.engine.engine import Engine
 from hedgerow.engine.handover import hand_over
-from hedgerow.engine.rounds import BAD_COST, LARGEST_COST, TAPE_FULL
+from hedgerow.engine.rounds import BAD_COST, BAD_RULE, LARGEST_COST, TAPE_FULL
 from hedgerow.engine.state import WINDOW
 from hedgerow.engine.tapes import TAPED
 from hedgerow.errors import HedgerowError, located
@@ -105,15 +105,19 @@ class Scheduler:
         if self._removed or self.world.stage_at(t).round != self.engine.stage.round:
             self._change_game(t)
         if self.engine.state.faults.any():
-            self._fail(0)
-        foreseeable = all(isinstance(schedule, PowerSchedule) for schedule in self.roster.schedules)
-        count = max(end - t + 1, LOOKAHEAD if foreseeable and not self.learners else 1)
-        count = min(
-            count, 1 if self.learners else WINDOW, max(CELLS_PER_CALL // self.engine.state.played.size, 1)
-        )
-        last = min([t + count - 1, *(stage.round - 1 for stage in self.world.stages if stage.round > t)])
+            self._fail(BAD_RULE)
+        last = self._horizon(t, end)
         self._tabulate(np.arange(t, last + 1))
         self._prepared = last
+
+    def _horizon(self, t: int, end: int) -> int:
+        """The last round to prepare from t. A user's schedule is never asked about rounds past the `end`."""
+        if self.learners:
+            return t
+        if all(isinstance(schedule, PowerSchedule) for schedule in self.roster.schedules):
+            end = max(end, t + LOOKAHEAD)
+        most = min(WINDOW, max(CELLS_PER_CALL // self.engine.state.played.size, 1))
+        return min(end, t + most - 1, *(stage.round - 1 for stage in self.world.stages if stage.round > t))
 
     def _change_game(self, t: int) -> None:
         self.recorder.flush(self.engine)
@@ -133,9 +137,8 @@ class Scheduler:
         with located(self.scenario.source):
             weights = [schedule(rounds) for schedule in self.roster.schedules]
         ones, decay = np.ones(len(rounds)), self.scenario.record.average_decay
-        gamma = (
-            PowerSchedule(decay)(rounds) if decay is not None else weights[0] if len(weights) == 1 else ones
-        )
+        shared = weights[0] if len(weights) == 1 else ones
+        gamma = shared if decay is None else PowerSchedule(decay)(rounds)
         self.engine.state.timetable[rounds % WINDOW] = np.column_stack([*weights, ones, gamma])
         self.engine.tapes.due[rounds % WINDOW] = self.recorder.due(rounds)
 
