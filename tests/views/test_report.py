@@ -195,3 +195,14 @@ def test_failed_runs_are_listed(tmp_path, rates, headline):
     content = describe_sweep(swept(tmp_path, vary, network={"edges": edges}, populations={"a": TRIP}))
     assert content.headline == headline
     assert content.listings[-1].table["error"].str.contains("round 2: edge s>t").tolist() == [True, True]
+
+
+def test_the_page_names_input_files_without_their_folder(tmp_path):
+    roads = tmp_path / "private-folder" / "roads.csv"
+    roads.parent.mkdir()
+    roads.write_text("from,to,cost\ns,t,x\ns,t,1\n")
+    drivers = {"all": {"origin": "s", "destination": "t"}}
+    results = hr.run(hr.Scenario(rounds=3, network={"file": roads}, populations=drivers), tmp_path / "out")
+    page = write_report(results).read_text(encoding="utf-8")
+    assert f"roads.csv · SHA-256 {results.info['inputs'][str(roads)]}" in page
+    assert "private-folder" not in page

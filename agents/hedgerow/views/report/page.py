@@ -51,13 +51,15 @@ def _save(folder: Folder, picture: Picture) -> str:
 def _render(results: Any, content: Content, images: dict[str, str]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters["shown"] = _shown
+    files = list(results.info["inputs"])
     return templates.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(
         **vars(content),
         name=results.folder.resolve().name,
         info=results.info,
         images=images,
         colours=style.colours(results.info["scenario"]["populations"]),
-        toml=tomli_w.dumps(_for_sharing(content.scenario, list(results.info["inputs"]))),
+        toml=tomli_w.dumps(_for_sharing(content.scenario, files)),
+        inputs={_for_sharing(file, files): digest for file, digest in results.info["inputs"].items()},
         most_rows=MOST_ROWS,
     )
 
