@@ -1,11 +1,21 @@
 """Names for array types, and the arithmetic of ragged arrays (flat values with offsets)."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector of them straddles two."""
+    size, item = math.prod(shape), np.dtype(dtype).itemsize
+    spare: np.ndarray = np.zeros(size + 64 // item, dtype)
+    skip = -spare.__array_interface__["data"][0] % 64 // item
+    return spare[skip : skip + size].reshape(shape)
 
 
 def offsets(sizes: ArrayLike) -> Ints:

@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from hedgerow.engine.tapes import TAPED
 from hedgerow.errors import HedgerowError, located
 from hedgerow.formats.checkpoint import load_checkpoint, save_checkpoint
-from hedgerow.formats.folder import Folder
+from hedgerow.formats.folder import Folder, can_resume
 from hedgerow.formats.tables import read_in_parts
 from hedgerow.interrupts import deferred_interrupts
 from hedgerow.limits import Footprint, check_disk, check_memory
@@ -43,9 +42,7 @@ def run(
     were raised. The tables depend on neither that nor `threads`.
     """
     scenario.required_rounds()
-    if resume and (overwrite or out is None):
-        raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
-    if resume and out is not None and Path(out, "run.json").exists():
+    if can_resume(out, resume, overwrite) and out is not None:
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)
         return load(out)
@@ -70,7 +67,7 @@ def _resume(
 ) -> None:
     before, rounds = folder.manifest, scenario.required_rounds()
     with located(folder.path):
-        _check_resumable(scenario, before, file_format)
+        _check_resumable(scenario, folder, file_format)
         if before["complete"] and before["rounds_played"] == rounds:
             return
         stored, marks = load_checkpoint(folder)
@@ -94,16 +91,13 @@ def _resume(
     _play_into(folder, model, progress)
 
 
-def _check_resumable(scenario: Scenario, before: dict[str, Any], file_format: str | None) -> None:
-    check_same_inputs(before, describe_inputs(scenario, "run"), ignoring=("rounds",))
+def _check_resumable(scenario: Scenario, folder: Folder, file_format: str | None) -> None:
+    check_same_inputs(folder.manifest, describe_inputs(scenario, "run"), ignoring=("rounds",))
     if scenario.has_players:
         raise HedgerowError(
             "cannot resume a run with Player subclasses, whose state is not saved. Use --overwrite."
         )
-    if file_format not in (None, before["file_format"]):
-        raise HedgerowError(
-            f"cannot resume in another format than {before['file_format']}. Leave --format out."
-        )
+    folder.check_same_format(file_format)
 
 
 def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
@@ -122,7 +116,7 @@ def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
     for table, rows in recorder.latest(scheduler.engine, recorder.unrecorded(model.round)).items():
         folder.append(table, rows)
     folder.append("agents", agents_table(scheduler.roster))
-    rounds = read_in_parts(folder.path / "rounds.csv", folder.marks()["rounds"]["types"])
+    rounds = read_in_parts(folder.path / "rounds.csv", folder.types["rounds"])
     folder.finish(**describe_outcome(scheduler), **judge(scheduler, rounds))
 
 

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -19,7 +18,7 @@ from numba.extending import (
     type_callable,
 )
 
-from hedgerow.arrays import Floats
+from hedgerow.arrays import Floats, aligned_zeros
 from hedgerow.compiled.lanes import REALS, WIDTH, multiply_add
 
 INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
@@ -27,10 +26,7 @@ INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 def lane_array(*shape: int) -> Floats:
     """Zeros of shape (*shape, WIDTH), each row within one cache line."""
-    size = WIDTH * int(np.prod(shape))
-    spare = np.zeros(size + WIDTH)
-    skip = -spare.ctypes.data % 64 // 8
-    return spare[skip : skip + size].reshape(*shape, WIDTH)
+    return aligned_zeros((*shape, WIDTH))
 
 
 class Rows(types.Type):

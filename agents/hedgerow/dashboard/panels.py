@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from hedgerow.views import plots, style
+from hedgerow.views.excerpts import event_rounds
 
 SIZE, DOTS_PER_INCH = (6, 3.4), 120
 _drawing = threading.Lock()  # Matplotlib's text layout is not safe across threads, and each tab has its own
@@ -15,7 +16,7 @@ _drawing = threading.Lock()  # Matplotlib's text layout is not safe across threa
 def panels(results: Any, population: str) -> dict[str, Axes]:
     """Each picture by its title. The simplex is that of `population`."""
     info, (flows, simplex, gap, regret) = results.info, (style.lone_axes(SIZE) for _ in range(4))
-    events = [stage["round"] for stage in info["stages"][1:] if stage["round"] <= info["rounds_played"]]
+    events = event_rounds(results)
     return {
         "Flows": plots.network(
             results.edges, info["positions"], free_flow_costs=info["free_flow_costs"], ax=flows

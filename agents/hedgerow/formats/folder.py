@@ -44,13 +44,20 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def can_resume(out: str | Path | None, resume: bool, overwrite: bool) -> bool:
+    """Whether resuming was asked for, and the folder holds results to go on from."""
+    if resume and (overwrite or out is None):
+        raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
+    return resume and out is not None and Path(out, MANIFEST).exists()
+
+
 class Folder:
     """The one writer of a folder, while it is open as a context manager."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.manifest: dict[str, Any] = {}  # empty until the folder holds results
-        self._types: dict[str, dict[str, str]] = {}
+        self.types: dict[str, dict[str, str]] = {}
 
     def __enter__(self) -> Self:
         import filelock
@@ -117,15 +124,15 @@ class Folder:
             partial.unlink(missing_ok=True)
 
     def append(self, table: str, rows: pa.Table) -> None:
-        new = table not in self._types
+        new = table not in self.types
         with (self.path / f"{table}.csv").open("wb" if new else "ab") as file:
             file.writelines(csv_chunks(rows, header=new))
-        self._types.setdefault(table, types_of(rows))
+        self.types.setdefault(table, types_of(rows))
 
     def marks(self) -> Marks:
         """Put the tables safely on the disk, and say how far they go."""
         marks = {}
-        for table, types in self._types.items():
+        for table, types in self.types.items():
             file = self.path / f"{table}.csv"
             _sync(file)
             marks[table] = {
@@ -134,6 +141,10 @@ class Folder:
                 "types": types,
             }
         return marks
+
+    def check_same_format(self, file_format: str | None) -> None:
+        if file_format not in (None, stored := self.manifest["file_format"]):
+            raise HedgerowError(f"cannot resume in another format than {stored}. Leave --format out.")
 
     def rewind(self, marks: Marks, **info: Any) -> None:
         """Reopen the results, with each table cut back to its mark."""
@@ -153,10 +164,10 @@ class Folder:
         self._remove(reports)  # they would describe other results
         for table, mark in marks.items():
             os.truncate(self.path / f"{table}.csv", mark["bytes"])
-        self._types = {table: mark["types"] for table, mark in marks.items()}
+        self.types = {table: mark["types"] for table, mark in marks.items()}
 
     def finish(self, **info: Any) -> None:
-        for table, types in self._types.items():
+        for table, types in self.types.items():
             file = self.path / f"{table}.csv"
             if self.manifest["file_format"] == "parquet":
                 with self.replacing(f"{table}.parquet") as partial:
@@ -165,7 +176,7 @@ class Folder:
             else:
                 _sync(file)
         files = [name for name in self.manifest["files"] if (self.path / name).exists()]
-        self.update(**info, files=files, tables=dict(sorted(self._types.items())), complete=True)
+        self.update(**info, files=files, tables=dict(sorted(self.types.items())), complete=True)
 
     def _parquet_to_csv(self, table: str, types: dict[str, str]) -> None:
         with self.replacing(f"{table}.csv") as partial, partial.open("wb") as file:

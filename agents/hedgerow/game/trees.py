@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from hedgerow.arrays import Bools, Floats, Ints, offsets
+from hedgerow.arrays import Bools, Floats, Ints, aligned_zeros, offsets
 from hedgerow.compiled.jit import inline, kernel
 
 WIDTH = 16
@@ -46,15 +46,8 @@ class Trees(NamedTuple):
 
     @classmethod
     def empty(cls, nodes: int) -> "Trees":
-        tables = _aligned(nodes, np.float64), _aligned(nodes, np.int32)
+        tables = aligned_zeros((nodes, WIDTH)), aligned_zeros((nodes, WIDTH), np.int32)
         return cls(*tables, np.empty(nodes + 1, np.int32), np.zeros(nodes, np.bool_))
-
-
-def _aligned(rows: int, dtype: type) -> Any:
-    """A table whose rows start on cache lines."""
-    room: Any = np.empty((rows + 1) * WIDTH, dtype)
-    skip = -room.__array_interface__["data"][0] % 64 // room.itemsize
-    return room[skip : skip + rows * WIDTH].reshape(rows, WIDTH)
 
 
 @kernel(_nrt=False)

@@ -167,6 +167,10 @@ class Noise(Section):
     bias: dict[str, Number] = {}  # noqa: RUF012
 
 
+# The keys of a population that make the game, as opposed to how it is learnt.
+GAME_KEYS = ("origin", "destination", "mass", "trips", "share", "paths")
+
+
 class PopulationSection(Section):
     origin: Name | None = None
     destination: Name | None = None

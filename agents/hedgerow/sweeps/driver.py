@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, located
 from hedgerow.formats.checkpoint import Groups, load_checkpoint, save_checkpoint
-from hedgerow.formats.folder import MANIFEST, Folder
+from hedgerow.formats.folder import Folder, can_resume
 from hedgerow.interrupts import deferred_interrupts
 from hedgerow.provenance import check_same_inputs
 from hedgerow.recording.recorder import MemorySink
@@ -51,8 +51,7 @@ def sweep(
     4    4          1  173961102589771                             0.7
     5    5          2   66447228468886                             0.7
     """
-    if resume and (overwrite or out is None):
-        raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
+    resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
     plan = Plan(scenario, None if out is None else Path(out))
@@ -90,7 +89,6 @@ def _in_memory(plan: Plan, play: Play, progress: Progress) -> SweepResults:
 def _in_folder(
     plan: Plan, play: Play, progress: Progress, out: Path, form: str | None, resume: bool, overwrite: bool
 ) -> None:
-    resume = resume and (out / MANIFEST).exists()
     with Folder(out) as folder:
         if not resume:
             folder.begin(plan.describe(), (*OWN_TABLES, *plan.tables), form or "csv", overwrite)
@@ -113,8 +111,7 @@ def _reopen(plan: Plan, folder: Folder, form: str | None) -> Groups:
         check_same_inputs(before, plan.describe())
         if list(before["scenario"]["sweep"]["vary"]) != list(plan.design.section.vary):
             raise HedgerowError("cannot resume: the keys of sweep.vary are in another order. Undo that.")
-        if form not in (None, before["file_format"]):
-            raise HedgerowError(f"cannot resume in another format than {before['file_format']}.")
+        folder.check_same_format(form)
     if before["complete"]:
         return {}
     stored, marks = load_checkpoint(folder)

@@ -15,6 +15,7 @@ from hedgerow.limits import check_disk, check_memory, size_text
 from hedgerow.population import Roster
 from hedgerow.provenance import describe_inputs
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.sections import GAME_KEYS
 from hedgerow.scheduler import Scheduler
 from hedgerow.sweeps.design import Design, replicate_seed
 from hedgerow.sweeps.play import Batch, Point, Run
@@ -23,8 +24,7 @@ from hedgerow.timeline import input_files
 from hedgerow.world import World
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
-DEMAND = {"origin", "destination", "mass", "trips", "share", "paths"}
-GAME = {"network": True, "events": True, "populations": {"__all__": DEMAND}}
+GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
 
 
 class Plan:
@@ -44,10 +44,7 @@ class Plan:
         self._guaranteed: list[bool] = []
         for number in range(self.design.points):
             try:
-                point, size = self._point(number)
-                self._check(point, size)
-                self._restarts.append(point.world.stage_at(point.scenario.required_rounds()).round)
-                self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(point))
+                self._check(*self._point(number))
             except HedgerowError as error:
                 raise self._explained(error, number) from None
             if number % 100 == 0 or number == self.design.points - 1:
@@ -114,10 +111,13 @@ class Plan:
             self.memory = memory
         if any(str(file) not in self._inputs for file in input_files(scenario)):
             self._inputs |= describe_inputs(scenario, "sweep")["inputs"]
-        rules = {method.rule for method in Roster(scenario, point.world).methods}
+        roster = Roster(scenario, point.world)
+        rules = {method.rule for method in roster.methods}
         if not rules <= self._rules:
             _compile(point)
             self._rules |= rules
+        self._restarts.append(point.world.stage_at(scenario.required_rounds()).round)
+        self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(scenario, roster))
 
     def _check_room(self, out: Path | None) -> None:
         """Refuse tables that would not fit on the disk or, without `out`, in memory."""
@@ -147,14 +147,14 @@ class Plan:
         return HedgerowError(f"{error}\nThat is at the sweep's point {where}." if where else str(error))
 
 
-def _has_exponent(point: Point) -> bool:
+def _has_exponent(scenario: Scenario, roster: Roster) -> bool:
     """Whether the bound on the averaged gap's decay applies, short of its conditions on the rates."""
-    scenario, stage = point.scenario, point.world.stages[0]
+    stage = roster.world.stages[0]
     hedging = (
         each.rule.name == "hedge" and not (each.delay or each.rate.schedule or any(each.noise.bias.values()))
         for each in scenario.populations.values()
     )
-    interior = Roster(scenario, point.world).shared_start[stage.offered].all()
+    interior = roster.shared_start[stage.offered].all()
     return bool(all(hedging) and interior and stage.holds_equilibrium and not scenario.record.average_decay)
 
 

@@ -73,7 +73,7 @@ def _play(run: Run, threads: int | None) -> dict[str, pa.Table]:
 
 def _scheduler(scenario: Scenario, world: World, threads: int | None) -> Scheduler:
     """Mesa is slow to import, and only players that learn in Python need it."""
-    if not any(each.rule.player for each in scenario.populations.values()):
+    if not scenario.has_players:
         return Scheduler(scenario, world, threads)
     from hedgerow.model import RoutingModel
 

@@ -63,6 +63,5 @@ def _row_bytes(scenario: Scenario, world: World, table: str) -> int:
 
 
 def _round_seconds(scenario: Scenario, world: World, rows: dict[str, int]) -> float:
-    in_python = any(each.rule.player for each in scenario.populations.values())
     compiled = PER_ROUND + PER_CELL * rows["strategies"] + PER_PATH_EDGE * len(world.paths.edges)
-    return compiled + PER_PLAYER * rows["regret"] * in_python
+    return compiled + PER_PLAYER * rows["regret"] * scenario.has_players

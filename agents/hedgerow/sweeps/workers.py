@@ -8,7 +8,6 @@ import os
 import pickle
 import signal
 import sys
-import sysconfig
 import threading
 import warnings
 from collections import deque
@@ -20,6 +19,7 @@ from typing import Any
 import cloudpickle
 import psutil
 
+from hedgerow.compiled.fingerprint import LIBRARIES
 from hedgerow.errors import HedgerowError
 from hedgerow.sweeps.play import Batch, Outcome, play_batch
 
@@ -160,12 +160,11 @@ def _parcel(batch: Batch) -> bytes:
 def _own_modules(batch: Batch) -> list[ModuleType]:
     values = (code.value for run in batch for code in run.point.scenario.code)
     names = {getattr(getattr(value, "update", value), "__module__", None) or "" for value in values}
-    installed = tuple(sysconfig.get_path(place) for place in ("stdlib", "purelib", "platlib"))
     return [
         sys.modules[name]
         for name in names - cloudpickle.list_registry_pickle_by_value()
         if (file := getattr(sys.modules.get(name), "__file__", None))
-        and not (file.startswith(installed) or name.startswith("hedgerow."))
+        and not (file.startswith(LIBRARIES) or name.startswith("hedgerow."))
     ]
 
 

@@ -9,9 +9,8 @@ from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
 from hedgerow.results import Results
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.sections import GAME_KEYS
 from hedgerow.theory.path_game import PathGame
-
-GAME_KEYS = ("origin", "destination", "mass", "trips", "share", "paths")
 
 
 def every_round(results: Results, name: str) -> pd.DataFrame:

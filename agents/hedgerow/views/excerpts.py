@@ -22,6 +22,12 @@ def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
         yield _frame(results, waiting)
 
 
+def event_rounds(results: Any) -> list[int]:
+    """The rounds of the events that took place."""
+    info = results.info
+    return [stage["round"] for stage in info["stages"][1:] if stage["round"] <= info["rounds_played"]]
+
+
 def last_round(results: Any, table: str) -> pd.DataFrame:
     return deque(in_whole_rounds(results, table), maxlen=1)[0]
 

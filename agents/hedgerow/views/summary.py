@@ -18,8 +18,6 @@ FIGURES = {
 
 def summarise_run(results: Any) -> str:
     info = results.info
-    if "verdict" not in info:
-        return f"{info['rounds_played']:,} rounds, with the tables {', '.join(results.names)}."
     blocks = [
         [*textwrap.wrap(info["verdict"]["sentence"], WIDTH), *_gaps(info), *_guarded(info["guarded_steps"])],
         _populations(info["last_round"]["populations"]),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hedgerow.views import plots, style
 from hedgerow.views.curves import rows_of
-from hedgerow.views.excerpts import flow_extremes, in_whole_rounds, last_round
+from hedgerow.views.excerpts import event_rounds, flow_extremes, in_whole_rounds, last_round
 from hedgerow.views.network_plot import MOST_ARROWS
 from hedgerow.views.path_plots import MOST_PATHS, most_moved, only_paths
 from hedgerow.views.regret_plot import Measure, draw_spread, spread
@@ -64,9 +64,7 @@ def _populations(results: Any) -> Listing:
 
 def _timed(results: Any, picture: Picture) -> Picture:
     """The picture, with the events that took place."""
-    events = [
-        each["round"] for each in results.info["stages"][1:] if each["round"] <= results.info["rounds_played"]
-    ]
+    events = event_rounds(results)
     caption = picture.caption + (" Dotted uprights mark events." if events else "")
     return Picture(picture.name, picture.title, caption, plots.mark_events(picture.ax, events))
 
