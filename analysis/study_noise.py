@@ -14,7 +14,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 import hedgerow as hr
-from hedgerow.sweeps.intervals import half_width
+from hedgerow.runs.sweeps.intervals import half_width
 from hedgerow.theory.exponents import fit_exponents
 from hedgerow.views import style, sweep_plots
 

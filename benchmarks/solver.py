@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytraf
 
-from hedgerow.formats.inputs import read_network, read_trips
-from hedgerow.game.equilibrium import solve
 from hedgerow.game.network import Game
+from hedgerow.game.solver.equilibrium import solve
+from hedgerow.inputs.files import read_network, read_trips
 from timing import best_time, comparison
 
 GAP = 1e-10

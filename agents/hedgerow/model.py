@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from hedgerow.engine.tapes import TAPED
 from hedgerow.errors import HedgerowError
-from hedgerow.limits import Footprint, check_memory
 from hedgerow.player import Player
-from hedgerow.provenance import describe_outcome, describe_run
+from hedgerow.recording.facts import describe_outcome, describe_run
+from hedgerow.recording.limits import Footprint, check_memory
 from hedgerow.recording.recorder import MemorySink
 from hedgerow.recording.tables import agents_table
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.world import World
 from hedgerow.scheduler import Scheduler
-from hedgerow.theory.verdict import judge
-from hedgerow.world import World
+from hedgerow.verdict.judge import judge
 
 
 class RoutingModel(mesa.Model):

@@ -13,7 +13,7 @@ from hedgerow.learning.rates import FunctionSchedule, PowerSchedule, Schedule, r
 from hedgerow.learning.rule import Rule
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.sections import PopulationSection
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from hedgerow.population import Roster
 from hedgerow.recording.ladder import ladders
 from hedgerow.recording.recorder import Recorder
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 LOOKAHEAD = 512  # rounds of the timetable filled in advance, so that single steps stay cheap
 CELLS_PER_CALL = 200_000_000  # agents × paths × rounds in one compiled call, so that Ctrl-C is heard

@@ -38,7 +38,7 @@ def test_a_users_rule_is_cached_until_something_that_it_uses_changes(tmp_path):
 
 
 def test_a_kernels_cache_is_keyed_on_the_modules_that_it_reaches():
-    assert {"hedgerow.game.cost_table", "hedgerow.compiled.lanes"} <= _sources(
+    assert {"hedgerow.game.costs.table", "hedgerow.compiled.lanes"} <= _sources(
         "hedgerow.engine.rounds"
     ).keys()
 

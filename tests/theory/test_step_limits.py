@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import hedgerow as hr
-from hedgerow.checking import check_scenario
-from hedgerow.theory import monotone, stability
+from hedgerow.game import monotone
+from hedgerow.runs.check import check_scenario
+from hedgerow.theory import stability
 from hedgerow.theory.path_game import PathGame
 from theory_cases import constant, parallel, random_scenario, reference, split
 

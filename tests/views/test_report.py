@@ -118,7 +118,7 @@ def test_figures_from_tables_read_in_parts_are_those_of_the_whole_tables(tmp_pat
         table = results.arrow(file.stem)
         return (table[first : first + rows] for first in range(0, len(table), rows))
 
-    monkeypatch.setattr("hedgerow.results.read_in_parts", small_parts)
+    monkeypatch.setattr("hedgerow.results.results.read_in_parts", small_parts)
     pictures = {picture.name: picture.ax for picture in describe_run(results).pictures}
     whole = {
         "average_regret": plots.regret(results.regret, ax=style.lone_axes()),

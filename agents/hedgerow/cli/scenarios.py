@@ -25,7 +25,7 @@ def fetch(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put it.")] = Path("data"),
 ) -> None:
     """Download a public TNTP network, and write a scenario for it."""
-    from hedgerow.formats import fetch as public
+    from hedgerow.inputs import fetch as public
 
     print(public.TERMS)
     scenario = public.fetch(name, out)
@@ -34,6 +34,6 @@ def fetch(
 
 def check(file: ScenarioFile, settings: Settings = None) -> None:
     """Validate a scenario, and print its sizes, loss scale, step limits and footprint."""
-    from hedgerow.checking import check_scenario
+    from hedgerow.runs.check import check_scenario
 
     print(check_scenario(read_scenario(file, settings)))

@@ -34,7 +34,7 @@ def run(
     Raise rounds and add --resume to extend a finished run.
     """
     scenario, folder = read_scenario(file, settings), output_folder(file, out, resume)
-    from hedgerow import runner
+    from hedgerow.runs import run as runner
 
     with resumable(folder), progress_bar("rounds") as progress:
         results = runner.run(
@@ -60,7 +60,7 @@ def solve(
     overwrite: Overwrite = False,
 ) -> None:
     """Find the equilibrium, without any learning."""
-    from hedgerow import solving
+    from hedgerow.runs import solve as solving
 
     solution, folder = (
         solving.solve(read_scenario(file, settings), gap, social=social),

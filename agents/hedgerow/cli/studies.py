@@ -41,7 +41,7 @@ def sweep(
     If a run fails, the others go on, and the exit status is 1.
     """
     scenario, folder = read_scenario(file, settings), output_folder(file, out, resume)
-    from hedgerow.sweeps import driver
+    from hedgerow.runs.sweeps import driver
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     with resumable(folder), progress_bar("runs") as progress:
@@ -77,7 +77,7 @@ def fit(
     file = out or folder / "rates.csv"
     if file.exists() and not overwrite:
         raise HedgerowError(f"{file} already exists. Use --overwrite, or --out with another file.")
-    from hedgerow.theory.fitting import fit_rates
+    from hedgerow.fitting.rates import fit_rates
     from hedgerow.views.sweep_summary import summarise_rates
 
     rates = fit_rates(folder, loss_scale=loss_scale, offset=offset)
@@ -89,8 +89,8 @@ def _write(rates: Any, file: Path, in_results: bool) -> None:
     """A run's folder notes the file as its own, so that the fit goes when the run is replaced."""
     import pyarrow as pa
 
-    from hedgerow.formats.folder import Folder
-    from hedgerow.formats.tables import csv_chunks
+    from hedgerow.results.files import csv_chunks
+    from hedgerow.results.folder import Folder
 
     if in_results:
         with Folder(file.parent) as results:

@@ -12,7 +12,7 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The results of a run or a sweep.")],
 ) -> None:
     """Write one offline page, DIR/report.html, and its figures as PNG and PDF."""
-    from hedgerow.results import load
+    from hedgerow.results.results import load
 
     results = load(folder)
     from hedgerow.views.report import write_report

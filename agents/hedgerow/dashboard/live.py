@@ -14,9 +14,9 @@ import mesa
 from hedgerow.dashboard.controls import with_controls
 from hedgerow.errors import HedgerowError
 from hedgerow.model import RoutingModel
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 
 class LiveModel(mesa.Model):

@@ -8,7 +8,7 @@ from hedgerow.dashboard.controls import controls
 from hedgerow.dashboard.live import LiveModel
 from hedgerow.dashboard.panels import images
 from hedgerow.dashboard.server import served
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 
 GRID = "display: grid; grid-template-columns: repeat(auto-fit, minmax(max(24rem, 40%), 1fr)); gap: 1rem"
 

@@ -9,7 +9,7 @@ from typing import Any
 from hedgerow.errors import HedgerowError
 from hedgerow.model import RoutingModel
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 NEEDED = ("altair", "solara", "solara_assets", "uvicorn")
 SOLARA_SETTINGS = {

@@ -5,15 +5,15 @@ import numpy as np
 from hedgerow.arrays import Floats, Ints, offsets, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.rows import lane_array
+from hedgerow.engine.crowd import Crowd
 from hedgerow.engine.forest import Forest
 from hedgerow.engine.layout import Layout
+from hedgerow.engine.regret import Ledger
 from hedgerow.engine.state import METHOD, WINDOW, Columns, Roads, State
 from hedgerow.engine.tapes import FIGURES, MEANS, TAPED, Tapes, frame_sizes
-from hedgerow.learning.crowd import Crowd
-from hedgerow.learning.regret import Ledger
 from hedgerow.learning.rules import GUARD, REGRET_BOUNDS
 from hedgerow.population import Roster
-from hedgerow.world import Stage
+from hedgerow.scenario.world import Stage
 
 TAPE_SIZE = 2**19  # numbers on a tape, unless one frame is larger
 

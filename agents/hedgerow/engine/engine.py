@@ -10,16 +10,16 @@ from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import build_state, build_tapes
+from hedgerow.engine.compiler import START, compile_rule
 from hedgerow.engine.layout import Layout
+from hedgerow.engine.regret import AVERAGED, REPORT
 from hedgerow.engine.rounds import FINISHED, play_rounds
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.state import GAMMA, RECORD, SHARD
 from hedgerow.engine.tapes import record
 from hedgerow.engine.threads import Threads
-from hedgerow.learning.compiler import START, compile_rule
-from hedgerow.learning.regret import AVERAGED, REPORT
 from hedgerow.population import Roster
-from hedgerow.world import Stage
+from hedgerow.scenario.world import Stage
 
 # What playing changes, and so what a checkpoint holds.
 EVOLVING = (

@@ -11,7 +11,7 @@ import numpy as np
 from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.record import Record
-from hedgerow.game.paths import Paths
+from hedgerow.game.paths.sets import Paths
 
 ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
 PARENT, EDGE, DEPTH, FIRST_CHILD, NEXT_SIBLING = range(5)

@@ -6,8 +6,8 @@ from hedgerow.arrays import Floats
 from hedgerow.compiled.jit import helper, inline
 from hedgerow.compiled.lanes import WIDTH, Value, anyone, as_word, multiply_add
 from hedgerow.compiled.rows import rows
+from hedgerow.engine.crowd import Block
 from hedgerow.engine.state import State
-from hedgerow.learning.crowd import Block
 from hedgerow.learning.draws import draw, normals
 from hedgerow.learning.simplex import Rows
 

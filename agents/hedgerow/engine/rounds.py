@@ -17,7 +17,7 @@ from hedgerow.engine.state import (
     State,
 )
 from hedgerow.engine.tapes import STRATEGIES, Tapes, free_frames
-from hedgerow.game.costs import evaluate
+from hedgerow.game.costs.edge_costs import evaluate
 
 LARGEST_COST = 1e140  # beyond it, sums and squares of losses could overflow
 

@@ -5,11 +5,11 @@ from hedgerow.compiled.jit import helper, inline, kernel
 from hedgerow.compiled.lanes import multiply_add
 from hedgerow.compiled.record import call
 from hedgerow.compiled.rows import gather, rows, scatter_add
+from hedgerow.engine.crowd import Block, block_at, unrolled
 from hedgerow.engine.forest import add_up, drain
 from hedgerow.engine.noise import blur
+from hedgerow.engine.regret import charge, report
 from hedgerow.engine.state import GAMMA, KEEP_STRATEGIES, ONE, PLAY, REPORT, WINDOW, Roads, State
-from hedgerow.learning.crowd import Block, block_at, unrolled
-from hedgerow.learning.regret import charge, report
 from hedgerow.learning.simplex import Rows
 
 

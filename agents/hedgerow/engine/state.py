@@ -6,10 +6,10 @@ import numpy as np
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.record import Record
+from hedgerow.engine.crowd import Crowd
 from hedgerow.engine.forest import Forest
-from hedgerow.game.costs import CostTable
-from hedgerow.learning.crowd import Crowd
-from hedgerow.learning.regret import Ledger
+from hedgerow.engine.regret import Ledger
+from hedgerow.game.costs.edge_costs import CostTable
 
 METHOD = np.dtype(
     [

@@ -9,10 +9,10 @@ from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.lanes import WIDTH, multiply_add
 from hedgerow.compiled.record import Record
 from hedgerow.compiled.rows import rows
+from hedgerow.engine.crowd import block_at
+from hedgerow.engine.regret import AVERAGED, REGRET_BOUND, REPORT, path_totals
 from hedgerow.engine.shard import shares_of
 from hedgerow.engine.state import GAMMA, State
-from hedgerow.learning.crowd import block_at
-from hedgerow.learning.regret import AVERAGED, REGRET_BOUND, REPORT, path_totals
 
 TAPED = ("rounds", "populations", "paths", "edges", "regret", "strategies")
 ROUNDS, POPULATIONS, PATHS, EDGES, REGRET, STRATEGIES = range(len(TAPED))

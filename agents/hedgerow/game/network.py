@@ -8,7 +8,8 @@ import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.errors import HedgerowError, suggestion
-from hedgerow.game.costs import Costs
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.paths.sets import Paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +96,11 @@ class Game:
         """What a driver minimises on each edge: its cost and its tolls."""
         costs = self.network.costs.marginal() if self.marginal_tolls else self.network.costs
         return costs.plus(self.network.tolls) if np.any(self.network.tolls) else costs
+
+
+def most_flow(game: Game, paths: Paths) -> Floats:
+    """For each edge, all the mass whose path sets touch it."""
+    edges = len(game.network.tails)
+    visits = np.sort(np.repeat(paths.pairs.astype(np.int64), paths.lengths) * edges + paths.edges)
+    pairs, touched = np.divmod(visits[np.diff(visits, prepend=-1) > 0], edges)
+    return np.bincount(touched, game.demand.masses[pairs], edges).astype(float)

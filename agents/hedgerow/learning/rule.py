@@ -10,7 +10,21 @@ from typing import Any
 import cloudpickle
 
 from hedgerow.errors import HedgerowError
-from hedgerow.learning.compiler import AGENT_FIELDS, Agent
+
+Agent = Any
+"""What a rule is given: the fields below, then its memory and its parameters by name."""
+
+AGENT_FIELDS = (
+    "paths",  # how many are open
+    "strategy",  # [path]: π, to be overwritten
+    "loss",  # [path]: the observed losses, which are shared and must not be written
+    "rate",  # η
+    "step",  # α = η/ρ
+    "round",
+    "loss_scale",  # ρ
+    "guard",  # the most that a log weight may fall in a step
+    "random",  # uniform on [0, 1), new for each agent and round
+)
 
 
 @dataclass(frozen=True, eq=False)

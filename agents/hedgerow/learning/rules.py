@@ -7,8 +7,7 @@ import numpy as np
 
 from hedgerow.compiled.jit import inline
 from hedgerow.compiled.lanes import Value, where
-from hedgerow.learning.compiler import Agent
-from hedgerow.learning.rule import Rule, rule
+from hedgerow.learning.rule import Agent, Rule, rule
 from hedgerow.learning.simplex import Rows, normalise, project, softmax
 
 GUARD = 5.0  # the most that a log weight falls in one step, under the default loss scale

@@ -8,7 +8,7 @@ import numpy as np
 
 from hedgerow.arrays import Bools, Ints
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 ROW_BUDGET = 1_000_000  # of a table, after which `every = "auto"` thins it out
 CELLS_PER_ROW = 300  # reporting on this many of the agents' paths takes as long as writing a row

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.engine.engine import Engine
+from hedgerow.engine.regret import REPORT
 from hedgerow.engine.tapes import FIGURES, MEANS
-from hedgerow.formats.columns import edge_columns, named, table_of
-from hedgerow.game.shortest import relative_gaps
-from hedgerow.learning.regret import REPORT
+from hedgerow.game.paths.shortest import relative_gaps
 from hedgerow.population import Roster
+from hedgerow.results.columns import edge_columns, named, table_of
 
 
 class TableMaker:

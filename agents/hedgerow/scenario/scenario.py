@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr, ValidationError, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located, suggestion
-from hedgerow.scenario.sections import Event, NetworkSection, PopulationSection, RecordSection
+from hedgerow.scenario.roads import NetworkSection
+from hedgerow.scenario.sections import Event, PopulationSection, RecordSection
 from hedgerow.scenario.settings import with_setting
 from hedgerow.scenario.sweep_section import SweepSection
 from hedgerow.scenario.values import Code, Count, Name, Positive, Section, Whole, either, explain

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BeforeValidator,
     ConfigDict,
     Field,
     PlainSerializer,
@@ -22,11 +21,12 @@ from pydantic import (
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.learning.rule import Rule
 from hedgerow.learning.rules import RULES, observe
-from hedgerow.scenario.graphs import graph_as_data, plain
+from hedgerow.scenario.demand import DemandKeys
+from hedgerow.scenario.graphs import plain
 from hedgerow.scenario.values import (
     Code,
     Count,
-    File,
+    Formula,
     Name,
     NonNegative,
     Number,
@@ -36,46 +36,7 @@ from hedgerow.scenario.values import (
     either,
 )
 
-Formula = Annotated[Number | str, WrapValidator(either('a number or a formula such as "x^2 + 1"'))]
 ByName = PlainSerializer(lambda value: value if value is None else str(value), when_used="json")
-
-
-class Edge(Section):
-    tail: Name = Field(alias="from")
-    head: Name = Field(alias="to")
-    cost: Formula
-    toll: NonNegative = 0.0
-
-
-class NetworkSection(Section):
-    name: str | None = None
-    size: tuple[Count, Count] | None = None
-    edges: list[Edge] | None = None
-    file: File | None = None
-    graph: Annotated[dict[str, Any] | None, BeforeValidator(graph_as_data)] = Field(None, repr=False)
-    toll_factor: NonNegative = 0.0
-    distance_factor: NonNegative = 0.0
-    tolls: Annotated[
-        Literal["marginal"] | dict[str, NonNegative] | None,
-        WrapValidator(either('"marginal", or tolls of 0 or more by edge, as in { "s>t" = 0.5 }')),
-    ] = None
-
-    @classmethod
-    def _expand(cls, given: Any) -> Any:
-        return {"graph": given} if hasattr(given, "is_directed") else given
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        sources = [key for key in ("name", "edges", "file", "graph") if getattr(self, key) is not None]
-        if len(sources) != 1:
-            raise HedgerowError(
-                f"give exactly one of name, edges and file; got {' and '.join(sources) or 'none'}."
-            )
-        if self.size and self.name is None:
-            raise HedgerowError('size goes with name = "grid". Remove it.')
-        if (self.toll_factor or self.distance_factor) and sources[0] in ("name", "edges"):
-            raise HedgerowError("toll_factor and distance_factor go with a file. Remove them.")
-        return self
 
 
 def _rule(given: Any, info: ValidationInfo) -> str | Code:
@@ -168,15 +129,10 @@ class Noise(Section):
 
 
 # The keys of a population that make the game, as opposed to how it is learnt.
-GAME_KEYS = ("origin", "destination", "mass", "trips", "share", "paths")
+GAME_KEYS = (*DemandKeys.model_fields, "paths")
 
 
-class PopulationSection(Section):
-    origin: Name | None = None
-    destination: Name | None = None
-    mass: Positive | None = None
-    trips: File | None = None
-    share: Positive | None = None
+class PopulationSection(DemandKeys):
     agents: Count = 1
     rule: RuleSection = RuleSection.model_construct()
     rate: Rate = Rate.model_construct()
@@ -192,23 +148,13 @@ class PopulationSection(Section):
     ] = "auto"
 
     @model_validator(mode="after")
-    def _one_demand(self) -> Self:
-        if self.trips is None and (self.origin is None or self.destination is None):
-            raise HedgerowError("give an origin and a destination, or a trips file. Or is its name misspelt?")
-        if self.trips is None and self.share is not None:
-            raise HedgerowError("share goes with trips. Use mass instead.")
-        if self.trips and (self.origin or self.destination or self.mass):
-            raise HedgerowError("trips takes the place of origin, destination and mass. Scale it with share.")
+    def _named_paths(self) -> Self:
         if self.trips and (isinstance(self.start, dict) or isinstance(self.paths, list)):
             raise HedgerowError(
                 "a start or paths that name paths need one origin and destination, not trips."
             )
-        if self.trips is None and self.origin == self.destination:
-            raise HedgerowError(f"origin and destination are both {self.origin}. Change one.")
         if isinstance(self.start, dict) and abs(sum(self.start.values()) - 1) > 1e-6:
             raise HedgerowError(f"start sums to {sum(self.start.values()):.9g}. Make it sum to 1.")
-        scale = "share" if self.trips else "mass"
-        vars(self)[scale] = getattr(self, scale) or 1.0
         return self
 
 

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from hedgerow.scenario.sections import NetworkSection, PopulationSection
+from hedgerow.scenario.roads import NetworkSection
+from hedgerow.scenario.sections import PopulationSection
 
 if TYPE_CHECKING:
     from hedgerow.scenario.scenario import Scenario

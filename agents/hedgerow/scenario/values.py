@@ -17,6 +17,7 @@ from pydantic import (
     Field,
     ValidationError,
     ValidationInfo,
+    WrapValidator,
     model_validator,
 )
 
@@ -85,6 +86,9 @@ def either(expected: str) -> Callable:
             raise HedgerowError(f"expected {expected}, got {_shown(value)}.") from None
 
     return validate
+
+
+Formula = Annotated[Number | str, WrapValidator(either('a number or a formula such as "x^2 + 1"'))]
 
 
 class Code:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 from hedgerow.theory.history import History, clock
 from hedgerow.theory.replicator import Flow
 

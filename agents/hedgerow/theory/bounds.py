@@ -8,7 +8,7 @@ from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
 from hedgerow.learning.rates import PowerSchedule
 from hedgerow.learning.rules import REGRET_BOUNDS
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 from hedgerow.theory.history import History, every_round
 
 CONSTANTS = {rule.name: constant for rule, (constant, _) in REGRET_BOUNDS.items()}

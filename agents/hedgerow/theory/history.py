@@ -7,7 +7,7 @@ import pandas as pd
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
-from hedgerow.results import Results
+from hedgerow.results.results import Results
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.sections import GAME_KEYS
 from hedgerow.theory.path_game import PathGame

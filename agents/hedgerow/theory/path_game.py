@@ -8,10 +8,10 @@ import pandas as pd
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.errors import HedgerowError, suggestion
-from hedgerow.game.equilibrium import solve
-from hedgerow.game.paths import Paths
+from hedgerow.game.paths.sets import Paths
+from hedgerow.game.solver.equilibrium import solve
 from hedgerow.scenario import Scenario
-from hedgerow.world import World
+from hedgerow.scenario.world import World
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
-from hedgerow.game.shortest import relative_gaps
+from hedgerow.game.paths.shortest import relative_gaps
 from hedgerow.scenario import Scenario
 from hedgerow.theory.path_game import PathGame
 

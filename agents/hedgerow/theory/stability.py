@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from hedgerow.arrays import Floats
-from hedgerow.game.paths import Paths
+from hedgerow.game.paths.sets import Paths
 from hedgerow.theory.path_game import PathGame, centred, softmax_by_run
 
 TIE = 1e-9  # relative, between the losses of paths that are equally short

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from hedgerow.errors import located
+from hedgerow.game import monotone
 from hedgerow.scenario import Scenario
-from hedgerow.theory import monotone
 from hedgerow.theory.path_game import PathGame
 from hedgerow.theory.stability import stiffness
 

@@ -11,7 +11,7 @@ import pandas as pd
 import tomli_w
 
 from hedgerow.errors import HedgerowError
-from hedgerow.formats.folder import Folder
+from hedgerow.results.folder import Folder
 from hedgerow.views import style
 from hedgerow.views.report.content import Content, Picture
 from hedgerow.views.report.of_run import describe_run

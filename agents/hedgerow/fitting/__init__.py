@@ -1,0 +1,1 @@
+"""Estimating learning rates from observed play."""

@@ -1,0 +1,124 @@
+"""Estimating each agent's learning rate from its observed play."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hedgerow.arrays import Bools, Floats
+from hedgerow.errors import HedgerowError, located
+from hedgerow.fitting.likelihood import Steps
+from hedgerow.fitting.transitions import transitions
+from hedgerow.inputs.observations import read_observations
+from hedgerow.learning.rules import GUARD, RULES
+from hedgerow.results.folder import MANIFEST
+from hedgerow.results.results import load
+
+EQUAL = 1e-8  # a step whose losses have a relative standard deviation below this says nothing of its rate
+LOOSEST = np.array([[1.0], [0.5]])  # standard errors of ln(initial) and decay beyond which a fit says nothing
+
+
+def fit_rates(observed: Any, *, loss_scale: float | None = None, offset: float | None = None) -> pd.DataFrame:
+    """Each agent's `initial` rate (its factor included) and `decay`, taking it for a Hedge learner.
+
+    `observed` is a run's results, or a folder that holds them or just strategies.csv and paths.csv.
+    ρ and the schedule's offset are the run's own, or else 1. A rate that the play does not identify
+    is NaN, and `note` says why.
+
+    >>> import hedgerow as hr
+    >>> drivers = {"origin": "s", "destination": "t", "rate": {"initial": 0.8, "decay": 0.3}}
+    >>> scenario = hr.Scenario(rounds=20, network={"name": "pigou"}, populations={"drivers": drivers})
+    >>> fit_rates(hr.run(scenario.replace({"record.strategies": True}))).iloc[:, :3].round(12)
+       agent  initial  decay
+    0      1      0.8    0.3
+    """
+    for name, value in {"loss_scale": loss_scale, "offset": offset}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise HedgerowError(f"{name} should be a positive number, got {value}.")
+    folder = Path(observed) if isinstance(observed, str | Path) else None
+    if folder:
+        observed = load(folder) if (folder / MANIFEST).exists() else read_observations(folder)
+    info = getattr(observed, "info", {})
+    with located(folder):
+        agents, steps = _steps(observed, info, offset)
+    with np.errstate(all="ignore"):  # what the play leaves undefined is NaN, and gets a note
+        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), _other_rules(agents, info))
+    return pd.concat([agents["agent"], found, agents.drop(columns="agent")], axis=1)
+
+
+def _steps(observed: Any, info: dict[str, Any], offset: float | None) -> tuple[pd.DataFrame, Steps]:
+    """The agents, and those of their steps in which the losses differed."""
+    if info.get("kind", "run") != "run":
+        raise HedgerowError(f"this is a {info['kind']}. Rates are fitted to one run.")
+    scenario, strategies = info.get("scenario", {}), observed.strategies
+    populations = scenario.get("populations", {})
+    guard = GUARD if scenario.get("loss_scale") == "equilibrium" else math.inf
+    delays = {name: each["delay"] for name, each in populations.items()}
+    cells = _informative(transitions(strategies, observed.paths, delays), guard)
+    agents = strategies.filter(["agent", "population"]).drop_duplicates("agent", ignore_index=True)
+    opening = ~cells.duplicated(["agent", "round"]).to_numpy()
+    steps, offsets = cells[opening], {name: each["rate"]["offset"] for name, each in populations.items()}
+    scale = offset or (steps["population"].map(offsets).to_numpy(float) if offsets else 1.0)
+    return agents, Steps(
+        agents=len(agents),
+        agent=pd.Index(agents["agent"]).get_indexer(steps["agent"]),
+        x=np.log1p((steps["round"].to_numpy() - 1) / scale),
+        step=np.cumsum(opening) - 1,
+        before=cells["probability"].to_numpy(float),
+        after=cells["next"].to_numpy(float),
+        excess=cells["excess"].to_numpy(float),
+        guard=guard,
+    )
+
+
+def _informative(cells: pd.DataFrame, guard: float) -> pd.DataFrame:
+    """The steps in which the losses differed among paths whose fall the guard did not cut."""
+    step = cells.groupby(["agent", "round"]).ngroup().to_numpy()
+    rise = np.log(cells["next"].clip(lower=1e-300) / cells["probability"])
+    weight = cells["probability"] * (rise.groupby(step).transform("max") - rise < guard * (1 - 1e-9))
+
+    def mean(values: pd.Series) -> Floats:
+        return (np.bincount(step, weight * values) / np.bincount(step, weight))[step]
+
+    variance = mean((cells["excess"] - mean(cells["excess"])) ** 2)
+    return cells[variance > EQUAL**2 * mean(cells["loss"] ** 2)]
+
+
+def _other_rules(agents: pd.DataFrame, info: dict[str, Any]) -> Bools:
+    """The agents that run.json knows to follow another built-in rule. A user's own may be Hedge."""
+    populations = info.get("scenario", {}).get("populations", {})
+    others = [name for name, each in populations.items() if each["rule"]["name"] in RULES.keys() - {"hedge"}]
+    return agents["population"].isin(others).to_numpy() if others else np.zeros(len(agents), bool)
+
+
+def _estimates(steps: Steps, loss_scale: float, other_rule: Bools) -> pd.DataFrame:
+    theta, settled = steps.fit()
+    errors, counts = steps.errors(theta), steps.counts
+    moved = steps.by_agent(steps.by_step(np.abs(steps.after - steps.before))) > 1e-14 * counts
+    first_only = (counts == 1) & (steps.by_agent(steps.x) == 0)
+    cases = [  # the first that holds gives the note, the initial step and the decay
+        (other_rule, "its rule is not Hedge", np.nan, np.nan),
+        (counts == 0, "the losses on its paths were equal, or the guard cut every step", np.nan, np.nan),
+        (~moved, "it never changed its strategy", 0.0, np.nan),
+        (~settled, "no finite, positive rate fits best", np.nan, np.nan),
+        (first_only, "only round 1 shows its rate", np.exp(theta[0]), np.nan),
+        (counts == 1, "only one round shows its rate", np.nan, np.nan),
+        ((errors > LOOSEST).any(0), "its play is too noisy for the differences in loss", np.nan, np.nan),
+        (counts > 1, "", np.exp(theta[0]), theta[1]),
+    ]
+    conditions, *choices = zip(*cases, strict=True)
+    note, step, decay = (np.select(conditions, each, each[-1]) for each in choices)
+    errors[:, note != ""] = np.nan
+    return pd.DataFrame(
+        {
+            "initial": step * loss_scale,
+            "decay": decay,
+            "initial_error": errors[0] * step * loss_scale,
+            "decay_error": errors[1],
+            "steps": counts,
+            "divergence": np.where(note == "", np.maximum(steps.divergence(theta), 0) / counts, np.nan),
+            "note": note,
+        }
+    )

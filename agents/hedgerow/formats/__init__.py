@@ -1,1 +1,0 @@
-"""Files: networks and demand in, tables and checkpoints out."""

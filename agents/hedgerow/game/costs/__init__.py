@@ -1,0 +1,1 @@
+"""What an edge costs at a given flow."""

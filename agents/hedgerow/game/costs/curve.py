@@ -1,0 +1,175 @@
+"""A cost given by a general formula: where it is valid, where it bends, and its integral."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from hedgerow.arrays import Floats
+from hedgerow.compiled.jit import helper, kernel
+from hedgerow.errors import HedgerowError
+from hedgerow.game.costs.formula import Op
+from hedgerow.game.costs.program import run
+
+_OCTAVES = 2.0 ** np.arange(-30, 41)  # a formula is checked for flows up to about 10¹²
+_MOST_BENDS = 24  # in one octave; only rounding noise has more
+_MOST_KNOTS = 1 + len(_OCTAVES) * (2 * _MOST_BENDS + 1)
+_NODES, _WEIGHTS = leggauss(8)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A formula that is known to be non-negative and non-decreasing below `limit`."""
+
+    text: str
+    program: Floats
+    knots: Floats  # from 0 up; between two of them the curve is smooth and its slope is monotone
+    limit: float
+    marginal_of: "Curve | None" = None
+
+    @classmethod
+    def checked(cls, text: str, program: Floats, marginal_of: "Curve | None" = None) -> "Curve":
+        """The curve of a program, or an error that says why it is no cost."""
+        knots = np.empty(_MOST_KNOTS)
+        count, start, limit, fall = _survey(program, knots)
+        if -math.inf < start < 0:
+            raise HedgerowError(f"it is negative ({start:g}) at x = 0. A cost must be 0 or more.")
+        if limit <= _OCTAVES[0]:
+            raise HedgerowError("it has no finite value at x = 0, or just above. A cost must have one.")
+        if fall < math.inf:
+            raise HedgerowError(f"it falls after x = {fall:.4g}. A cost must not fall as its flow x grows.")
+        return cls(text, program, knots[:count].copy(), limit, marginal_of)
+
+    def marginal(self) -> "Curve":
+        """c + x·c′, the slope of the total cost x·c."""
+        if self.marginal_of:
+            raise HedgerowError(f'the cost "{self.text}" is already marginal. Apply marginal tolls once.')
+        try:
+            curve = Curve.checked(self.text, np.vstack([self.program, [Op.MARGINAL, 0]]), self)
+        except HedgerowError:
+            raise HedgerowError(
+                f'the cost "{self.text}" has a marginal cost c + x·c′ that falls or is not finite, so no '
+                "equilibrium is sure to be the social optimum. Use a cost for which x·c is convex."
+            ) from None
+        return (
+            curve
+            if curve.limit <= self.limit
+            else Curve(self.text, curve.program, curve.knots, self.limit, self)
+        )
+
+    def sample(self, flow: Floats) -> Floats:
+        """Two rows: the cost and the slope at each flow. Both are ∞ from the limit on."""
+        out = np.empty((2, len(flow)))
+        _sample(self.program, np.maximum(flow, 0.0), out)
+        return np.where(flow >= self.limit, np.inf, out)
+
+    def integral(self, flow: Floats) -> Floats:
+        """∫₀ˣ c for each flow x: stored up to the last knot below it, and by quadrature from there."""
+        if self.marginal_of:
+            return flow * self.marginal_of.sample(flow)[0]
+        ends = np.where(flow >= self.limit, 0.0, np.maximum(flow, 0.0))
+        knot = np.searchsorted(self.knots, ends, side="right") - 1
+        return np.where(flow >= self.limit, np.inf, self._totals[knot] + self._areas(self.knots[knot], ends))
+
+    def largest_slope(self, most: float) -> float:
+        """The largest slope on [0, most]. A marginal curve's peaks are not knots, so it is sampled too."""
+        points = np.linspace(0, most, 1025) if self.marginal_of and most < math.inf else [most]
+        return float(np.nanmax(self.sample(np.append(self.knots[self.knots < most], points))[1]))
+
+    @cached_property
+    def _totals(self) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.append(0.0, np.cumsum(self._areas(self.knots[:-1], self.knots[1:])))
+
+    def _areas(self, starts: Floats, ends: Floats) -> Floats:
+        out = np.empty(len(ends))
+        _integrate(self.program, starts, ends, out)
+        return out
+
+
+@kernel(_nrt=False)
+def _sample(program: Floats, flow: Floats, out: Floats) -> None:
+    for i in range(len(flow)):
+        out[0, i], out[1, i], _ = run(program, flow[i])
+
+
+@kernel(_nrt=False)
+def _survey(program: Floats, knots: Floats) -> tuple[int, float, float, float]:
+    """Walk up from 0, writing to `knots` every octave and both sides of every bend.
+
+    Returns the number of knots, the cost at 0, where the domain ends, and where the cost starts to
+    fall (each ∞ if nowhere). A fall straight after a vertical rise is the far side of a pole.
+    """
+    start, peak_slope, _ = run(program, 0.0)
+    peak, peak_flow, knots[0] = start, 0.0, 0.0
+    if not math.isfinite(start):
+        return 1, start, 0.0, math.inf
+    count = _find_knots(program, knots)
+    for i in range(1, count):
+        x = knots[i]
+        value, slope, _ = run(program, x)
+        if value < peak - 1e-12 * (1 + peak) - 1e-15 * x:
+            if abs(peak_slope) * peak_flow > 1e6 * (1 + peak):
+                return i, start, min(x, peak_flow * (1 + 2.0**-52)), math.inf
+            return i, start, math.inf, peak_flow
+        if not math.isfinite(value):
+            return i, start, x, math.inf
+        if value >= peak:
+            peak, peak_slope, peak_flow = value, slope, x
+    return count, start, math.inf, math.inf
+
+
+@helper(_nrt=False)
+def _find_knots(program: Floats, knots: Floats) -> int:
+    x = knots[1] = _OCTAVES[0]
+    count, signs = 2, run(program, x)[2]
+    for octave in range(1, len(_OCTAVES)):
+        end = _OCTAVES[octave]
+        value, _, end_signs = run(program, end)
+        for _ in range(_MOST_BENDS):
+            if signs == end_signs:
+                break
+            knots[count], x = _bisect(program, x, end, signs)
+            knots[count + 1], signs = x, run(program, x)[2]
+            count += 2
+        x, signs, knots[count] = end, end_signs, end
+        count += 1
+        if not math.isfinite(value):
+            break
+    return count
+
+
+@helper(_nrt=False)
+def _bisect(program: Floats, low: float, high: float, signs: int) -> tuple[float, float]:
+    """Two neighbouring floats, of which only the first has these signs."""
+    while low < (low + high) / 2 < high:
+        middle = (low + high) / 2
+        low, high = (middle, high) if run(program, middle)[2] == signs else (low, middle)
+    return low, high
+
+
+@kernel(_nrt=False)
+def _integrate(program: Floats, starts: Floats, ends: Floats, out: Floats) -> None:
+    """Adaptive Gauss–Legendre quadrature: halve a step until its halves agree with it."""
+    for i in range(len(out)):
+        x, end, total = starts[i], ends[i], 0.0
+        step, slack = end - x, 1e-14
+        while x < end:
+            stop = min(x + step, end)
+            middle = (x + stop) / 2
+            area = _gauss(program, x, middle) + _gauss(program, middle, stop)
+            if abs(area - _gauss(program, x, stop)) > slack * abs(total + area) and step > 2.0**-48 * end:
+                step, slack = step / 2, slack * 1.02  # the slack grows, or rounding noise would never pass
+            else:
+                x, total, step = stop, total + area, 2 * step
+        out[i] = math.nan if math.isnan(end) else total
+
+
+@helper(_nrt=False)
+def _gauss(program: Floats, low: float, high: float) -> float:
+    half, total = (high - low) / 2, 0.0
+    for i in range(len(_NODES)):
+        total += half * _WEIGHTS[i] * run(program, low + half * (1 + _NODES[i]))[0]
+    return total

@@ -1,0 +1,83 @@
+"""Every edge's cost as a few arrays, and the compiled functions that read them.
+
+An edge's cost is a polynomial, plus at most one of a power w·(x/k)ᵖ and a formula's program.
+"""
+
+import math
+from typing import NamedTuple
+
+from hedgerow.arrays import Floats, Ints
+from hedgerow.compiled.jit import helper, kernel
+from hedgerow.game.costs.polynomials import MOST_DEGREE
+from hedgerow.game.costs.program import run
+
+USUAL_DEGREE = 4
+WEIGHT, CAPACITY, EXPONENT, LIMIT = range(4)
+
+
+class CostTable(NamedTuple):
+    """What kernels take in place of `Costs`."""
+
+    coefficients: Floats  # (USUAL_DEGREE + 1 or MOST_DEGREE + 1, edges), the constants first
+    terms: Floats  # (edges, 4): the power's WEIGHT, CAPACITY and EXPONENT, and the domain's LIMIT
+    irregular: Ints  # the edges that have a power or a program
+    starts: Ints  # (edges + 1), each edge's rows of `programs`
+    programs: Floats  # (steps, 2)
+
+
+@helper(_nrt=False)
+def evaluate(table: CostTable, flow: Floats, out: Floats) -> None:
+    """Overwrite `out` with each edge's cost: ∞ or NaN beyond its domain."""
+    coefficients = table.coefficients
+    if len(coefficients) == USUAL_DEGREE + 1:  # a constant degree unrolls, and the loop vectorises
+        for edge in range(len(out)):
+            out[edge] = _horner(coefficients, USUAL_DEGREE, edge, flow[edge])[0]
+    else:
+        for edge in range(len(out)):
+            out[edge] = _horner(coefficients, MOST_DEGREE, edge, flow[edge])[0]
+    for edge in table.irregular:
+        out[edge] += _remainder(table.terms, table.starts, table.programs, edge, flow[edge])[0]
+
+
+@helper(_nrt=False, forceinline=True)
+def cost_and_slope(table: CostTable, edge: int, x: float) -> tuple[float, float]:
+    """One edge's cost and slope at flow x. At a kink, the slope is the one on the right."""
+    if len(table.coefficients) == USUAL_DEGREE + 1:
+        cost, slope = _horner(table.coefficients, USUAL_DEGREE, edge, x)
+    else:
+        cost, slope = _horner(table.coefficients, MOST_DEGREE, edge, x)
+    if len(table.irregular) == 0:
+        return cost, slope
+    more_cost, more_slope = _remainder(table.terms, table.starts, table.programs, edge, x)
+    return cost + more_cost, slope + more_slope
+
+
+@kernel(_nrt=False)
+def evaluate_rows(table: CostTable, flows: Floats, out: Floats) -> None:
+    """`evaluate` for each row of `flows`."""
+    for row in range(len(flows)):
+        evaluate(table, flows[row], out[row])
+
+
+@helper(_nrt=False, forceinline=True)
+def _horner(coefficients: Floats, degree: int, edge: int, x: float) -> tuple[float, float]:
+    value, slope = coefficients[degree, edge], 0.0
+    for lower in range(degree):
+        value, slope = value * x + coefficients[degree - 1 - lower, edge], slope * x + value
+    return value, slope
+
+
+@helper(_nrt=False, forceinline=True)
+def _remainder(terms: Floats, starts: Ints, programs: Floats, edge: int, x: float) -> tuple[float, float]:
+    """The value and slope of the edge's power or program."""
+    x = 0.0 if x < 0 else x  # rounding can leave an emptied edge just below 0
+    if terms[edge, WEIGHT] != 0:
+        power = terms[edge, EXPONENT]
+        value = terms[edge, WEIGHT] * (x / terms[edge, CAPACITY]) ** power
+        return value, power * value / x if x != 0 else (0.0 if power > 1 else math.inf)
+    if starts[edge] == starts[edge + 1]:
+        return 0.0, 0.0
+    if x >= terms[edge, LIMIT]:
+        return math.inf, math.inf
+    value, slope, _ = run(programs[starts[edge] : starts[edge + 1]], x)
+    return value, slope

@@ -1,0 +1,1 @@
+"""Sets of paths, and ways to find them."""

@@ -1,0 +1,100 @@
+"""Nearly shortest paths that can be read off a shortest-path tree.
+
+A detour follows the tree from the root to some node, takes one edge that is not in the tree, and so
+joins the shortest path to the leaf. It costs more than that path by the edge's reduced cost,
+d(tail) + c − d(head). The second shortest walk is always of this form.
+"""
+
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints
+from hedgerow.compiled.jit import helper, kernel
+from hedgerow.game.network import Demand, Network
+from hedgerow.game.paths.enumeration import with_room
+from hedgerow.game.paths.sets import Paths, same_route
+from hedgerow.game.paths.shortest import Search, graph_of
+from hedgerow.game.paths.trees import Graph, Trees
+
+EXTRAS = 2  # for each pair, at most
+SLACK = 0.25  # how much dearer than the shortest path a detour may be
+
+
+def detours(network: Network, demand: Demand, costs: Floats, known: Paths) -> Paths:
+    """For each pair, the cheapest simple detours that are not among its `known` paths."""
+    search = Search(network, demand)
+    inward = graph_of(network, not search.backward)
+    blocks = search.blocks(costs)
+    return search.in_order(
+        [Paths(*_detours(inward, costs, search.backward, *known.arrays, *b)) for b in blocks]
+    )
+
+
+@kernel
+def _detours(
+    inward: Graph,
+    costs: Floats,
+    backward: bool,
+    known_pairs: Ints,
+    known_starts: Ints,
+    known: Ints,
+    trees: Trees,
+    pairs: Ints,
+    leaves: Ints,
+    columns: Ints,
+) -> tuple[Ints, Ints, Ints]:
+    """The arrays of Paths for one block of trees. `inward` is their graph, turned round."""
+    starts, in_edges, _, tails, through = inward
+    distances, parents = trees.distances, trees.parents
+    pair_starts, edge_starts = np.zeros(len(pairs) + 1, np.int64), np.zeros(EXTRAS * len(pairs) + 1, np.int64)
+    edges, options, extra = np.empty(256, np.int32), np.empty(len(costs), np.int32), np.empty(len(costs))
+    seen = np.zeros(len(through), np.int64)
+    count = 0
+    for at, pair in enumerate(pairs):
+        node, column, option_count = leaves[at], columns[at], 0
+        allowed = SLACK * distances[node, column]
+        while parents[node, column] >= 0:
+            for place in range(starts[node], starts[node + 1]):
+                edge = in_edges[place]
+                reduced = distances[tails[edge], column] + costs[edge] - distances[node, column]
+                passable = through[tails[edge]] or parents[tails[edge], column] < 0
+                if reduced <= allowed and passable and edge != parents[node, column]:
+                    options[option_count], extra[option_count] = edge, reduced
+                    option_count += 1
+            node = tails[parents[node, column]]
+        for _ in range(option_count):
+            if count - pair_starts[at] == EXTRAS:
+                break
+            best = 0
+            for option in range(option_count):
+                best = option if extra[option] < extra[best] else best
+            extra[best], start = np.inf, edge_starts[count]
+            edges = with_room(edges, start + len(through))
+            stop = _follow(inward, parents, column, leaves[at], options[best], seen, edges, start)
+            for step in range(0 if backward else (stop - start) // 2):
+                edges[start + step], edges[stop - 1 - step] = edges[stop - 1 - step], edges[start + step]
+            new = stop > start
+            for path in range(known_pairs[pair], known_pairs[pair + 1]):
+                new &= not same_route(known, known_starts[path], known_starts[path + 1], edges, start, stop)
+            if new:
+                count += 1
+                edge_starts[count] = stop
+        pair_starts[at + 1] = count
+    return pair_starts, edge_starts[: count + 1], edges[: edge_starts[count]]
+
+
+@helper
+def _follow(
+    inward: Graph, parents: Ints, column: int, node: int, detour: int, seen: Ints, edges: Ints, start: int
+) -> int:
+    """Write a detour from its leaf to the root. Returns where it stops, which is `start` if it has a loop."""
+    joins, tails = inward.tails[detour], inward.heads
+    stop, leaf = start, node
+    while parents[node, column] >= 0 and not seen[node]:
+        seen[node] = 1
+        edges[stop] = detour if node == joins else parents[node, column]
+        node, stop = tails[edges[stop]], stop + 1
+    simple = not seen[node]
+    seen[leaf] = 0
+    for at in range(start, stop):
+        seen[tails[edges[at]]] = 0
+    return stop if simple else start

@@ -1,0 +1,115 @@
+"""The k shortest simple paths of a pair: Yen's method, with Lawler's partition and A* for the spurs."""
+
+import heapq
+
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints
+from hedgerow.compiled.jit import helper, kernel
+from hedgerow.game.paths.enumeration import with_room
+from hedgerow.game.paths.trees import Graph
+
+
+@kernel
+def shortest_few(
+    graph: Graph, costs: Floats, remaining: Floats, origin: int, destination: int, count: int, most_steps: int
+) -> tuple[Ints, Ints, int]:
+    """The offsets and edges of up to `count` paths, cheapest first, and the steps that the search took.
+
+    `remaining` is each node's distance to the destination. Past `most_steps` the answer is incomplete.
+
+    A branch is the set of paths that share their first edges with a path already taken, and whose next
+    edge is not banned. Taking a branch's best path splits the rest of it into one branch for each later edge.
+    """
+    heads, nodes = graph.heads, len(graph.through)
+    edge_starts, edges = np.zeros(count + 1, np.int64), np.empty(nodes, np.int32)
+    # Each path taken was the best of the branch that left path `parents[p]` after `depths[p]` edges.
+    parents, depths = np.zeros((2, count), np.int64)
+    # A node or an edge is out of bounds while it is marked with the number of the present search.
+    closed, banned = np.zeros(nodes, np.int64), np.zeros(len(costs), np.int64)
+    arrivals = np.empty(nodes, np.int32)
+    # A branch waits under a lower bound, and is searched only if it comes to the front.
+    branches = [(0.0, -1, 0, False)]
+    taken = steps = search = 0
+    while branches and taken < count and steps <= most_steps:
+        _, parent, depth, exact = heapq.heappop(branches)
+        search += 1
+        edges = with_room(edges, edge_starts[taken] + nodes)
+        start, node, cost = edge_starts[taken], origin, 0.0
+        for step in range(depth):
+            edges[start + step] = edge = edges[edge_starts[parent] + step]
+            closed[node], node, cost = search, heads[edge], cost + costs[edge]
+        sibling = parent
+        while sibling >= 0:
+            banned[edges[edge_starts[sibling] + depth]] = search
+            sibling, steps = (parents[sibling] if depths[sibling] == depth else -1), steps + 1
+        rest, work = _spur(graph, costs, remaining, node, destination, search, closed, banned, arrivals)
+        steps += work + depth
+        if rest == np.inf:
+            continue
+        if not exact and branches and cost + rest > branches[0][0]:
+            heapq.heappush(branches, (cost + rest, parent, depth, True))
+            continue
+        stop = _unwind(graph.tails, arrivals, node, destination, edges, start + depth)
+        parents[taken], depths[taken], edge_starts[taken + 1] = parent, depth, stop
+        for at in range(start + depth, stop):
+            heapq.heappush(
+                branches, (cost + _next_best(graph, costs, remaining, edges[at]), taken, at - start, False)
+            )
+            cost += costs[edges[at]]
+        taken += 1
+    return edge_starts[: taken + 1], edges[: edge_starts[taken]].copy(), steps
+
+
+@helper
+def _next_best(graph: Graph, costs: Floats, remaining: Floats, edge: int) -> float:
+    """The shortest walk to the destination from an edge's tail that does not start with that edge."""
+    least = np.inf
+    for other in graph.edges[graph.starts[graph.tails[edge]] : graph.starts[graph.tails[edge] + 1]]:
+        if other != edge:
+            least = min(least, costs[other] + remaining[graph.heads[other]])
+    return least
+
+
+@helper
+def _spur(
+    graph: Graph,
+    costs: Floats,
+    remaining: Floats,
+    source: int,
+    destination: int,
+    search: int,
+    closed: Ints,
+    banned: Ints,
+    arrivals: Ints,
+) -> tuple[float, int]:
+    """A* past no closed node or banned edge: the cost and the steps taken. Leaves the path in `arrivals`."""
+    # The estimate, the cost so far negated (so that ties go deep), and the last edge.
+    frontier: list[tuple] = [(0.0, 0.0, -1)]
+    steps = 0
+    while frontier:
+        _, credit, last = heapq.heappop(frontier)
+        node = source if last < 0 else graph.heads[last]
+        if closed[node] == search:
+            continue
+        closed[node], arrivals[node] = search, last
+        if node == destination:
+            return -credit, steps
+        for edge in graph.edges[graph.starts[node] : graph.starts[node + 1]]:
+            head, cost, steps = graph.heads[edge], costs[edge] - credit, steps + 1
+            passable = graph.through[head] or head == destination
+            if passable and remaining[head] < np.inf and closed[head] != search and banned[edge] != search:
+                heapq.heappush(frontier, (cost + remaining[head], -cost, np.int64(edge)))
+    return np.inf, steps
+
+
+@helper
+def _unwind(tails: Ints, arrivals: Ints, source: int, destination: int, edges: Ints, start: int) -> int:
+    """Write the path that `_spur` found into `edges` from `start` on, and return where it stops."""
+    node, stop = destination, start
+    while node != source:
+        node, stop = tails[arrivals[node]], stop + 1
+    node = destination
+    for at in range(stop - 1, start - 1, -1):
+        edges[at], node = arrivals[node], tails[arrivals[node]]
+    return stop

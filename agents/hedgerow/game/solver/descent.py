@@ -1,0 +1,139 @@
+"""Path flows on their way to equilibrium.
+
+Each pass gives every pair its shortest path, if that is new, then evens out the losses of the paths
+that each pair has, and drops those left empty.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats
+from hedgerow.errors import HedgerowError
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.network import Demand, Network
+from hedgerow.game.paths.sets import Paths
+from hedgerow.game.paths.shortest import check_reachable
+from hedgerow.game.solver.newton import newton_step
+from hedgerow.game.solver.shifts import Loading, equalise, reprice
+
+# Given edge losses and the least loss known to each pair: its least loss, and its path where that is new.
+Oracle = Callable[[Floats, Floats], tuple[Floats, Paths]]
+
+REDUCTION = 0.05  # the share of its gap that a pass tries to leave
+NEWTON_STEPS = 2  # at most, in a pass
+ITERATIONS = 30  # of conjugate gradients in each, and as many again for each pass without progress
+PATIENCE = 30  # such passes before giving up; ten times as many while V still creeps down
+NEAREST_KNEE = 1e-12  # to its edge's limit, relatively
+
+
+class Descent:
+    """Starts with each pair's whole mass on its free-flow path.
+
+    That may overload an edge such as 1/(2 − x). So a loss goes on as a straight line past a knee short
+    of its limit, and the knee moves towards the limit for as long as the equilibrium is past it.
+    """
+
+    def __init__(self, network: Network, losses: Costs, demand: Demand, oracle: Oracle) -> None:
+        self.network, self.table, self.limits = network, losses.table, losses.limits
+        self.masses, self.oracle = demand.masses, oracle
+        self.loading = Loading._make([*np.zeros((3, len(losses))), 0.75 * self.limits])
+        reprice(self.table, self.loading)
+        _, self.paths = oracle(self.loading.losses, np.full(len(demand), np.inf))
+        if len(self.paths) < len(self.masses):
+            check_reachable(network, demand)
+        self.path_flows = self.masses.astype(np.float64)
+        self.idle = 0  # passes without progress
+
+    def run(self, goal: float) -> float:
+        """Reach the relative gap `goal` with every edge inside its domain, or stall. Returns the gap."""
+        gap = self._descend(goal)
+        while self._overloaded().any():
+            self._move_knees()
+            gap = self._descend(goal)
+        return gap
+
+    def used_paths(self) -> tuple[Paths, Floats]:
+        """The paths in use and their shares. A pair without mass takes its shortest path."""
+        paths, path_flows = self.paths, self.path_flows
+        if (empty := self.masses == 0).any():
+            _, shortest = self.oracle(self.loading.losses, np.where(empty, np.inf, 0.0))
+            paths, kept, _ = paths.select(path_flows > 0).union(shortest)
+            path_flows = np.ones(len(paths))
+            path_flows[kept] = self.path_flows[self.path_flows > 0]
+        return paths, path_flows / paths.pair_totals(path_flows)[paths.pairs]
+
+    def _descend(self, goal: float) -> float:
+        """Make passes until the gap is small, or neither it nor the potential falls any more."""
+        record, self.idle, patience = np.inf, 0, PATIENCE
+        while True:
+            paid = self._load()
+            excess, better = self._search()
+            gap = excess / paid if paid else 0.0
+            if gap <= (max(goal, 1e-3) if self._overloaded().any() else goal) or self.idle >= patience:
+                return gap
+            fall = self._shift(better, max(REDUCTION * excess, goal * paid / 4))
+            self.idle = 0 if gap < 0.9 * record or fall > 1e-9 * paid else self.idle + 1
+            patience = PATIENCE * (10 if fall > 1e-5 * excess else 1)
+            record = gap if gap < 0.9 * record else record
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _load(self) -> float:
+        """Sum the edge flows afresh, so that rounding cannot build up. Returns the total loss."""
+        flows, losses, _, _ = self.loading
+        flows[:] = self.paths.loads(self.path_flows, len(flows))
+        reprice(self.table, self.loading)
+        if not np.isfinite(paid := float((flows * losses).sum())):
+            edge = int(np.argmax(flows * losses))
+            raise HedgerowError(
+                f"the cost of edge {self.network.edge_labels[edge]} overflows at a flow of "
+                f"{flows[edge]:.6g}. Lower the demand, or use smaller units."
+            )
+        return paid
+
+    def _search(self) -> tuple[float, Paths]:
+        """What all pay beyond their shortest paths, and those of these paths that are new."""
+        totals = self.paths.sums(self.loading.losses)
+        least, better = self.oracle(
+            self.loading.losses, np.minimum.reduceat(totals, self.paths.pair_starts[:-1])
+        )
+        return float((self.path_flows * (totals - least.repeat(self.paths.sizes))).sum()), better
+
+    def _shift(self, better: Paths, goal: float) -> float:
+        """Take in the better paths, even out each pair's losses and drop empty paths. Returns V's fall."""
+        paths, kept, _ = self.paths.union(better)
+        path_flows = np.zeros(len(paths))
+        path_flows[kept] = self.path_flows
+        contested = ((paths.sizes > 1) & (self.masses > 0)).nonzero()[0]
+        places = paths.positions(contested)
+        path_flows[places], fall = self._even_out(paths.take_pairs(contested), path_flows[places], goal)
+        used = path_flows > 0
+        used[paths.pair_starts[:-1][self.masses == 0]] = True
+        self.paths, self.path_flows = paths.select(used), path_flows[used]
+        return fall
+
+    def _even_out(self, paths: Paths, path_flows: Floats, goal: float) -> tuple[Floats, float]:
+        """Shift pair by pair, with a Newton step whenever that slows down short of the goal."""
+        fall, iterations = 0.0, ITERATIONS * min(1 + self.idle, PATIENCE)
+        for _ in range(NEWTON_STEPS):
+            gain, excess = equalise(*paths.arrays, path_flows, self.table, self.loading, goal)
+            fall += gain
+            if excess <= goal:
+                break
+            fall += newton_step(paths, path_flows, self.table, self.loading, iterations)
+        return path_flows, fall
+
+    def _overloaded(self) -> Bools:
+        return self.loading.flows > self.loading.knees
+
+    def _move_knees(self) -> None:
+        past, knees, limits = self._overloaded().nonzero()[0], self.loading.knees, self.limits
+        room = limits[past] - knees[past]
+        if len(full := past[room < NEAREST_KNEE * limits[past]]):
+            edge = full[np.argmax(self.loading.losses[full])]
+            raise HedgerowError(
+                f"the demand does not fit the network: edge {self.network.edge_labels[edge]} needs a flow of "
+                f"{self.loading.flows[edge]:.6g}, but its cost has no value from {limits[edge]:.6g} on. "
+                "Lower the demand, or add capacity."
+            )
+        knees[past] = limits[past] - room / 8

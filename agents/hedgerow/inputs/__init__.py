@@ -1,0 +1,1 @@
+"""Reading the networks, trips and observations that users bring."""

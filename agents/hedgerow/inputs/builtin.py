@@ -1,0 +1,78 @@
+"""The networks that a scenario can ask for by name."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.network import Network
+from hedgerow.inputs.edges import assemble, network_from_edges
+
+NAMES = ("icml", "affine", "pigou", "braess", "grid")
+MOST_GRID_NODES = 250_000
+
+_ICML = (
+    "0>1: x^2 + 2.5, 0>4: x/2, 2>3: x + 1, 2>4: 1/2, 4>5: 3*x^2, "
+    "4>6: x^3, 5>1: x/3, 5>3: x/4, 6>1: x^2/2, 6>3: x"
+)
+_EDGES = {
+    "icml": _ICML.replace(": ", ": 0.7*(").replace(",", "),") + ")",
+    "affine": "0>1: x + 2, 0>4: x/2, 0>5: x, 2>3: x + 1, 2>4: 1/2, 4>5: 3*x, 4>3: x, 5>1: x/3, 5>3: x/4",
+    "pigou": "s>t: 1, s>t: x",
+    "braess": "s>a: x, a>t: 1, s>b: 1, b>t: x, a>b: 0",
+}
+_CORNERS = {"0": (0.0, 2.0), "1": (3.0, 2.0), "2": (0.0, 0.0), "3": (3.0, 0.0)}
+_POSITIONS = {
+    "icml": _CORNERS | {"4": (0.8, 1.0), "5": (1.9, 1.5), "6": (1.9, 0.5)},
+    "affine": _CORNERS | {"4": (1.0, 0.8), "5": (2.0, 1.2)},
+    "pigou": {"s": (0.0, 0.0), "t": (1.0, 0.0)},
+    "braess": {"s": (0.0, 0.0), "a": (1.0, 0.7), "b": (1.0, -0.7), "t": (2.0, 0.0)},
+}
+
+
+def builtin_network(name: str, size: Sequence[int] | None = None) -> Network:
+    """A network from `NAMES`. Only "grid" takes a size: (rows, columns).
+
+    >>> builtin_network("braess").edge_labels
+    ['s>a', 'a>t', 's>b', 'b>t', 'a>b']
+    """
+    if name not in NAMES:
+        raise HedgerowError(f'there is no built-in network "{name}". {suggestion(name, NAMES)}')
+    if name == "grid":
+        return _grid(*_checked_size(size))
+    if size is not None:
+        raise HedgerowError(f'"{name}" has a fixed size. Remove size, or use name = "grid".')
+    fields = (edge.replace(": ", ">").split(">") for edge in _EDGES[name].split(", "))
+    edges = [{"from": tail, "to": head, "cost": cost} for tail, head, cost in fields]
+    return network_from_edges(edges, nodes=_POSITIONS[name], positions=_POSITIONS[name])
+
+
+def _checked_size(size: Sequence[int] | None) -> Sequence[int]:
+    if size is None or len(size) != 2 or min(size) < 1 or max(size) < 2:
+        raise HedgerowError("a grid needs size = [rows, columns] with at least two nodes, such as [5, 5].")
+    if size[0] * size[1] > MOST_GRID_NODES:
+        raise HedgerowError(
+            f"a grid can have {MOST_GRID_NODES:,} nodes, not {size[0]} × {size[1]}. Reduce size."
+        )
+    return size
+
+
+def _grid(rows: int, columns: int) -> Network:
+    """Two-way streets with BPR costs: free-flow times from 1 to 2, and capacities from 0.25 to 0.75.
+
+    Both follow the fractional parts of multiples of an irrational number, so they are evenly varied
+    and the same on every machine.
+    """
+    nodes = np.arange(rows * columns).reshape(rows, columns)
+    first = np.append(nodes[:, :-1], nodes[:-1])
+    second = np.append(nodes[:, 1:], nodes[1:])
+    street = np.arange(1, len(first) + 1).repeat(2)
+    costs = Costs.bpr(1 + street * np.sqrt(2) % 1, 0.15, 0.25 + street * np.sqrt(3) % 1 / 2, 4)
+    tails, heads = (
+        np.column_stack(ends).ravel().astype(str).tolist() for ends in [(first, second), (second, first)]
+    )
+    positions = {
+        str(node): (float(node % columns), float(rows - 1 - node // columns)) for node in range(nodes.size)
+    }
+    return assemble(tails, heads, costs, np.zeros(len(tails)), positions, positions)

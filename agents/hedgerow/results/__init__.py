@@ -1,0 +1,1 @@
+"""Tables as users get them: in memory, or in a folder that survives interruption."""

@@ -1,0 +1,137 @@
+"""Results: tables as pandas DataFrames, and the facts of run.json."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pyarrow as pa
+
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.results.columns import with_plain_text
+from hedgerow.results.files import read_in_parts, read_table
+from hedgerow.results.folder import Folder, read_manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FOLDER_FACTS = ("file_format", "files", "tables")
+
+
+class Tables:
+    """Named tables, each an attribute that is made or read when first used. `info` is run.json."""
+
+    kinds: ClassVar[dict[str, type["Tables"]]] = {}
+
+    def __init_subclass__(cls, kind: str) -> None:
+        cls.kinds[kind] = cls
+
+    def __init__(
+        self, tables: Mapping[str, pa.Table | Path], info: dict[str, Any], folder: Path | None = None
+    ) -> None:
+        self._tables, self.folder = dict(tables), folder
+        self.info: dict[str, Any] = info | {"complete": True}
+        self._stamps = {name: _stamp(file) for name, file in tables.items() if isinstance(file, Path)}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._tables)
+
+    def __getattr__(self, name: str) -> "pd.DataFrame":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._tables:
+            raise AttributeError(f'there is no table "{name}". {suggestion(name, self._tables)}')
+        vars(self)[name] = with_plain_text(self.arrow(name)).to_pandas()
+        return vars(self)[name]
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self._tables})
+
+    def arrow(self, name: str) -> pa.Table:
+        """A table as Arrow holds it."""
+        source = self._source(name)
+        return read_table(source, self.info["tables"][name]) if isinstance(source, Path) else source
+
+    def parts(self, name: str) -> Iterator[pa.Table]:
+        """The same a part at a time, for a stored table that is too large to read whole."""
+        source = self._source(name)
+        if isinstance(source, Path):
+            yield from read_in_parts(source, self.info["tables"][name])
+        else:
+            yield with_plain_text(source)
+
+    def _source(self, name: str) -> pa.Table | Path:
+        source = self._tables[name]
+        if isinstance(source, Path) and _stamp(source) != self._stamps[name]:
+            raise HedgerowError(f"{source} has changed since these results were opened. Load them again.")
+        return source
+
+    def save(self, folder: str | Path, *, format: str = "csv", overwrite: bool = False) -> None:
+        """Write the tables and run.json."""
+        if self.folder and self.folder.resolve() == Path(folder).resolve():
+            raise HedgerowError(f"{folder} is where these results already are. Choose another folder.")
+        with Folder(folder) as target:
+            info = {key: value for key, value in self.info.items() if key not in FOLDER_FACTS}
+            target.begin(info | {"complete": False}, self._tables, format, overwrite)
+            for name in self._tables:
+                for part in self.parts(name) if self.folder else [self.arrow(name)]:
+                    target.append(name, part)
+            target.finish()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} with the tables {', '.join(self._tables)}"
+
+
+class Results(Tables, kind="run"):
+    """A run's tables: rounds, populations, paths, edges, regret, strategies and agents."""
+
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """What became of play (`outcome`, `sentence`), and which of the theory's `guarantees` cover it."""
+        return self.info["verdict"]
+
+    def __repr__(self) -> str:
+        from hedgerow.views.summary import summarise_run
+
+        return summarise_run(self)
+
+
+class Solution(Tables, kind="solution"):
+    """An equilibrium or a social optimum, with the tables edges and paths."""
+
+    potential = property(lambda self: self.info["optimal_potential"])
+    relative_gap = property(lambda self: self.info["reference_gap"])
+    total_cost = property(lambda self: self.info["total_cost"], doc="Without tolls.")
+    price_of_anarchy = property(
+        lambda self: self.info.get("price_of_anarchy"), doc="Given with a social optimum."
+    )
+
+    def __repr__(self) -> str:
+        from hedgerow.views.summary import summarise_solution
+
+        return summarise_solution(self)
+
+
+class SweepResults(Tables, kind="sweep"):
+    """A sweep's tables: runs, rounds, populations, summary, and any others that were asked for."""
+
+    def __repr__(self) -> str:
+        from hedgerow.views.sweep_summary import summarise_sweep
+
+        return summarise_sweep(self)
+
+
+def load(folder: str | Path) -> Any:
+    """Open the results of a run, a sweep or a solve. Tables are read when first used."""
+    folder = Path(folder)
+    info = read_manifest(folder)
+    if not info["complete"]:
+        raise HedgerowError(
+            f"{folder}: this {info['kind']} has not finished. If it was interrupted, use --resume."
+        )
+    files = {name: folder.resolve() / f"{name}.{info['file_format']}" for name in info["tables"]}
+    return Tables.kinds[info["kind"]](files, info, folder)
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None

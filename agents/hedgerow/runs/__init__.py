@@ -1,0 +1,1 @@
+"""Whole jobs: run, solve, check and sweep."""

@@ -1,0 +1,119 @@
+"""Running a sweep from start to end, in memory or into a folder that survives interruption."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hedgerow.errors import HedgerowError, located
+from hedgerow.recording.recorder import MemorySink
+from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
+from hedgerow.results.folder import Folder, can_resume
+from hedgerow.results.provenance import check_same_inputs
+from hedgerow.results.results import SweepResults, load
+from hedgerow.runs.interrupts import deferred_interrupts
+from hedgerow.runs.sweeps.collector import Collector
+from hedgerow.runs.sweeps.plan import Plan
+from hedgerow.runs.sweeps.workers import ClusterPool, LocalPool, Played, play_here, play_on, worthwhile_jobs
+from hedgerow.scenario import Scenario
+
+OWN_TABLES = ("runs", "summary", "failures")
+
+Progress = Callable[[int, int], None]  # told how many runs are done, of how many
+Play = Callable[[int], Played]  # plays the runs from a given one on
+
+
+def sweep(
+    scenario: Scenario,
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    cluster: Any = None,
+    format: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> SweepResults:
+    """Run every point of the scenario's [sweep], with its replicates. With `out`, stream the tables there.
+
+    `jobs` is the number of local workers: by default, as many as repay starting. `cluster` is a Dask
+    Client or a scheduler's address. The tables depend on neither, nor on whether it was resumed.
+    A run that fails is listed in the table `failures`, and the others go on.
+
+    >>> drivers = {"origin": "s", "destination": "t", "noise": {"std": 0.1}}
+    >>> study = {"replicates": 3, "vary": {"populations.drivers.rate.decay": [0.3, 0.7]}}
+    >>> scenario = Scenario(rounds=50, network={"name": "pigou"}, populations={"drivers": drivers})
+    >>> sweep(scenario.replace({"sweep": study})).runs.iloc[:, :4].tail(2)
+       run  replicate             seed  populations.drivers.rate.decay
+    4    4          1  173961102589771                             0.7
+    5    5          2   66447228468886                             0.7
+    """
+    resume = can_resume(out, resume, overwrite)
+    if jobs is not None and (jobs < 1 or cluster is not None):
+        raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
+    plan = Plan(scenario, None if out is None else Path(out))
+    with _workers(plan, jobs, cluster) as play:
+        if out is None:
+            results = _in_memory(plan, play, progress)
+        else:
+            _in_folder(plan, play, progress, Path(out), format, resume, overwrite)
+            results = load(out)
+    if failed := results.info["failed_runs"]:
+        logging.getLogger("hedgerow").warning(f"{failed:,} run(s) failed. The table `failures` says why.")
+    return results
+
+
+@contextmanager
+def _workers(plan: Plan, jobs: int | None, cluster: Any) -> Iterator[Play]:
+    count = min(jobs or worthwhile_jobs(plan.seconds, plan.memory), plan.design.runs)
+    if cluster is None and count == 1:
+        yield lambda first: play_here(plan.batches(first), threads=jobs)
+        return
+    with closing(LocalPool(count) if cluster is None else ClusterPool(cluster)) as pool:
+        yield lambda first: play_on(pool, plan.batches(first))
+
+
+def _in_memory(plan: Plan, play: Play, progress: Progress) -> SweepResults:
+    sink = MemorySink()
+    collector = Collector(plan.design, sink, {})
+    for batch, outcome in play(0):
+        collector.add(batch, outcome)
+        progress(collector.done, plan.design.runs)
+    tables = {table: pa.concat_tables(parts) for table, parts in sorted(sink.parts.items())}
+    return SweepResults(tables, plan.describe() | {"failed_runs": collector.failed})
+
+
+def _in_folder(
+    plan: Plan, play: Play, progress: Progress, out: Path, form: str | None, resume: bool, overwrite: bool
+) -> None:
+    with Folder(out) as folder:
+        if not resume:
+            folder.begin(plan.describe(), (*OWN_TABLES, *plan.tables), form or "csv", overwrite)
+        stored = _reopen(plan, folder, form) if resume else {}
+        if folder.manifest["complete"]:
+            return
+        collector = Collector(plan.design, folder, stored)
+        for batch, outcome in play(collector.done):
+            with deferred_interrupts():
+                collector.add(batch, outcome)
+                save_checkpoint(folder, collector.groups)
+            progress(collector.done, plan.design.runs)
+        folder.finish(failed_runs=collector.failed)
+
+
+def _reopen(plan: Plan, folder: Folder, form: str | None) -> Groups:
+    """Cut an unfinished sweep's tables back to its checkpoint, and return that."""
+    before = folder.manifest
+    with located(folder.path):
+        check_same_inputs(before, plan.describe())
+        if list(before["scenario"]["sweep"]["vary"]) != list(plan.design.section.vary):
+            raise HedgerowError("cannot resume: the keys of sweep.vary are in another order. Undo that.")
+        folder.check_same_format(form)
+    if before["complete"]:
+        return {}
+    stored, marks = load_checkpoint(folder)
+    folder.rewind(marks)
+    return stored

@@ -1,0 +1,166 @@
+"""Checking every point of a sweep before the first runs, and solving each distinct game once."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.population import Roster
+from hedgerow.recording.limits import check_disk, check_memory, size_text
+from hedgerow.results.provenance import describe_inputs
+from hedgerow.runs.sweeps.design import Design, replicate_seed
+from hedgerow.runs.sweeps.play import Batch, Point, Run
+from hedgerow.runs.sweeps.sizing import Size
+from hedgerow.scenario import Scenario
+from hedgerow.scenario.input_files import input_files
+from hedgerow.scenario.sections import GAME_KEYS
+from hedgerow.scenario.world import World
+from hedgerow.scheduler import Scheduler
+
+BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
+GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
+
+
+class Plan:
+    """A sweep that has been checked. It keeps the solved games, and makes points again when they are due."""
+
+    def __init__(self, scenario: Scenario, out: Path | None) -> None:
+        with located(scenario.source):
+            self.design = Design(scenario.sweep)
+        self.tables = tuple(dict.fromkeys(["rounds", "populations", *scenario.sweep.tables]))
+        self.seconds, self.output, self.memory = 0.0, 0, 0  # of all runs, of all runs, of the largest run
+        self._base = scenario.replace({"sweep": {}})
+        self._inputs: dict[str, str] = {}
+        self._worlds: dict[bytes, World] = {}
+        self._sizes: dict[tuple, Size] = {}
+        self._rules: set[Any] = set()
+        self._restarts: list[int] = []
+        self._guaranteed: list[bool] = []
+        for number in range(self.design.points):
+            try:
+                self._check(*self._point(number))
+            except HedgerowError as error:
+                raise self._explained(error, number) from None
+            if number % 100 == 0 or number == self.design.points - 1:
+                self._check_room(out)
+
+    def describe(self) -> dict[str, Any]:
+        """What run.json says before the first run."""
+        info, source = describe_inputs(self._base, "sweep"), self._base.source
+        info["scenario"]["sweep"] = self.design.as_json(source.parent if source else Path())
+        scales = [world.loss_scale for world in self._worlds.values()]
+        moves = isinstance(self._base.loss_scale, str) and "loss_scale" not in self.design.section.vary
+        return info | {
+            "inputs": self._inputs,
+            "points": self.design.points,
+            "runs": self.design.runs,
+            "games": len(self._worlds),
+            "restarts": self._restarts,
+            "guaranteed": self._guaranteed,
+            "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
+        }
+
+    def batches(self, first: int) -> Iterator[Batch]:
+        """The runs from `first` on, in batches that are long enough to repay sending."""
+        batch, seconds, output = [], 0.0, 0
+        for run, size in self._runs(first):
+            batch.append(run)
+            seconds, output = seconds + size.seconds, output + size.output
+            if seconds >= BATCH_SECONDS or output >= BATCH_BYTES or run.number == self.design.runs - 1:
+                yield batch
+                batch, seconds, output = [], 0.0, 0
+
+    def _runs(self, first: int) -> Iterator[tuple[Run, Size]]:
+        replicates = self.design.replicates
+        for number in range(first // replicates, self.design.points):
+            point, size = self._point(number)
+            for run in range(max(first, number * replicates), (number + 1) * replicates):
+                yield Run(run, replicate_seed(point.scenario.seed, run % replicates), point), size
+
+    def _point(self, number: int) -> tuple[Point, Size]:
+        scenario = self._base.replace(self.design.settings(number))
+        game = hashlib.sha256(scenario.model_dump_json(include=GAME).encode()).digest()  # type: ignore[arg-type]
+        world = self._world(scenario, game + b"bound" * (scenario.loss_scale == "bound"))
+        crowds = ((each.agents, each.delay, each.rule.player) for each in scenario.populations.values())
+        shape = (game, scenario.required_rounds(), scenario.record, *crowds)
+        if shape not in self._sizes:
+            self._sizes[shape] = Size.of(scenario, world, self.design, self.tables)
+        return Point(scenario, world, self._sizes[shape].ladders, "agents" in self.tables), self._sizes[shape]
+
+    def _world(self, scenario: Scenario, key: bytes) -> World:
+        pinned = not isinstance(scenario.loss_scale, str)
+        if key not in self._worlds:
+            self._worlds[key] = World.build(
+                scenario.model_copy(update={"loss_scale": "equilibrium"}) if pinned else scenario
+            )
+        world = self._worlds[key]
+        return replace(world, loss_scale=float(scenario.loss_scale)) if pinned else world
+
+    def _check(self, point: Point, size: Size) -> None:
+        scenario, footprint = point.scenario, size.footprint
+        self.seconds += size.seconds * self.design.replicates
+        self.output += size.output * self.design.replicates
+        if (memory := footprint.state + footprint.history + 3 * size.output) > self.memory:
+            check_memory(scenario, replace(footprint, tables_in_memory=3 * size.output), keeping_tables=True)
+            self.memory = memory
+        if any(str(file) not in self._inputs for file in input_files(scenario)):
+            self._inputs |= describe_inputs(scenario, "sweep")["inputs"]
+        roster = Roster(scenario, point.world)
+        rules = {method.rule for method in roster.methods}
+        if not rules <= self._rules:
+            _compile(point)
+            self._rules |= rules
+        self._restarts.append(point.world.stage_at(scenario.required_rounds()).round)
+        self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(scenario, roster))
+
+    def _check_room(self, out: Path | None) -> None:
+        """Refuse tables that would not fit on the disk or, without `out`, in memory."""
+        if out is not None:
+            written = sum(file.stat().st_size for file in out.glob("*.csv"))
+            try:
+                check_disk(self._base, self.output - written, out)
+            except HedgerowError as error:
+                raise HedgerowError(f"{error} Or ask for fewer sweep.replicates or sweep.tables.") from None
+        elif self.output > (free := psutil.virtual_memory().available):
+            raise HedgerowError(
+                f"record.every: the tables would take about {size_text(self.output)} of memory, and"
+                f" {size_text(free)} is free. Raise it, lower sweep.replicates, or stream them with out=."
+            )
+
+    def _explained(self, error: HedgerowError, point: int) -> HedgerowError:
+        known = self._base.populations
+        for name in re.findall(
+            r"^populations\.([^.*\n]+)\.", "\n".join(self.design.section.vary), re.MULTILINE
+        ):
+            if name not in known and f"populations.{name}:" in str(error):
+                with located(self._base.source):
+                    raise HedgerowError(
+                        f'sweep.vary: there is no population "{name}". {suggestion(name, known)}'
+                    )
+        where = self.design.describe(point)
+        return HedgerowError(f"{error}\nThat is at the sweep's point {where}." if where else str(error))
+
+
+def _has_exponent(scenario: Scenario, roster: Roster) -> bool:
+    """Whether the bound on the averaged gap's decay applies, short of its conditions on the rates."""
+    stage = roster.world.stages[0]
+    hedging = (
+        each.rule.name == "hedge" and not (each.delay or each.rate.schedule or any(each.noise.bias.values()))
+        for each in scenario.populations.values()
+    )
+    interior = roster.shared_start[stage.offered].all()
+    return bool(all(hedging) and interior and stage.holds_equilibrium and not scenario.record.average_decay)
+
+
+def _compile(point: Point) -> None:
+    """Refuse a rule that does not compile, and fill the cache that the workers will read."""
+    scheduler = Scheduler(point.scenario, point.world, threads=1)
+    with suppress(Exception):  # the run will fail in its turn, and be reported
+        scheduler.advance(1)
+        scheduler.recorder.flush(scheduler.engine)

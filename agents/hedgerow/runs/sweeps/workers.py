@@ -1,0 +1,185 @@
+"""Where batches are played: in this process, on local workers, or on a Dask cluster.
+
+Outcomes come back in the order of the batches, and only a few are awaited at a time, so that
+neither the tables nor the memory depend on how the work is shared.
+"""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from hedgerow.compiled.fingerprint import LIBRARIES
+from hedgerow.errors import HedgerowError
+from hedgerow.runs.sweeps.play import Batch, Outcome, play_batch
+
+AHEAD = 4  # batches sent in advance, for each worker
+WORKER_SECONDS, WORKER_BYTES = 2.0, 250_000_000  # of work that repay starting a worker, and its own memory
+DIED = "its worker died, even when it was played alone. It may need more memory than there is."
+
+Played = Generator[tuple[Batch, Outcome], None, None]
+
+
+def worthwhile_jobs(seconds: float, memory: int) -> int:
+    """How many workers the cores, the free memory and the amount of work justify."""
+    if seconds < 2 * WORKER_SECONDS:
+        return 1
+    from joblib import cpu_count
+
+    room = psutil.virtual_memory().available // (WORKER_BYTES + memory)
+    return max(min(cpu_count(), room, int(seconds / WORKER_SECONDS)), 1)
+
+
+class LocalPool:
+    """Loky's processes, which need no main guard, and take functions from a notebook."""
+
+    def __init__(self, jobs: int) -> None:
+        from joblib.externals import loky
+
+        self.jobs, self.deaths, self._loky = jobs, (loky.BrokenProcessPool,), loky
+        self._start()
+
+    def width(self) -> int:
+        return self.jobs
+
+    def submit(self, parcel: bytes) -> Any:
+        try:
+            return self._executor.submit(_play_parcel, parcel)
+        except self.deaths:
+            self.close()
+            self._start()
+            return self._executor.submit(_play_parcel, parcel)
+
+    def close(self) -> None:
+        """Loky's own `kill_workers` prints a traceback when batches are still queued."""
+        for worker in list(self._executor._processes.values()):
+            worker.terminate()
+        self._executor.shutdown()
+
+    def _start(self) -> None:
+        self._executor = self._loky.ProcessPoolExecutor(
+            self.jobs, initializer=_follow, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+        )
+
+
+class ClusterPool:
+    """A Dask cluster, given as its scheduler's address or as a Client, which is left open."""
+
+    def __init__(self, cluster: Any) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise HedgerowError(
+                "a cluster needs Dask. In hedgerow's folder: pip install '.[cluster]'"
+            ) from None
+        self.deaths, self._own = (distributed.KilledWorker,), not isinstance(cluster, distributed.Client)
+        try:
+            self._client = distributed.Client(cluster, set_as_default=False) if self._own else cluster
+        except (OSError, ValueError) as error:
+            raise HedgerowError(f"--cluster {cluster}: no Dask scheduler answers there. {error}") from None
+
+    def width(self) -> int:
+        """It changes as workers come and go."""
+        return max(sum(self._client.nthreads().values()), 1)
+
+    def submit(self, parcel: bytes) -> Any:
+        with warnings.catch_warnings():  # scattered data would die with its worker
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(_play_parcel, parcel, pure=False)
+
+    def close(self) -> None:
+        if self._own:
+            self._client.close()
+
+
+Pool = LocalPool | ClusterPool
+
+
+def play_here(batches: Iterable[Batch], threads: int | None) -> Played:
+    return ((batch, play_batch(batch, threads)) for batch in batches)
+
+
+def play_on(pool: Pool, batches: Iterable[Batch]) -> Played:
+    sent: deque[tuple[Batch, Any]] = deque()
+    for batch in batches:
+        sent.append((batch, pool.submit(_parcel(batch))))
+        while sent and (len(sent) >= AHEAD * pool.width() or sent[0][1].done()):
+            yield from _receive(pool, sent)
+    while sent:
+        yield from _receive(pool, sent)
+
+
+def _receive(pool: Pool, sent: deque[tuple[Batch, Any]]) -> Iterator[tuple[Batch, Outcome]]:
+    """The oldest batch. If its worker died, all that were sent, with the lost runs played one by one."""
+    if outcome := _awaited(pool, sent[0][1]):
+        yield sent.popleft()[0], outcome
+        return
+    settled = [(batch, _awaited(pool, future)) for batch, future in sent]
+    sent.clear()
+    for batch, outcome in settled:
+        yield from [(batch, outcome)] if outcome else (_alone(pool, [run]) for run in batch)
+
+
+def _alone(pool: Pool, batch: Batch) -> tuple[Batch, Outcome]:
+    return batch, _awaited(pool, pool.submit(_parcel(batch))) or Outcome(errors={batch[0].number: DIED})
+
+
+def _awaited(pool: Pool, future: Any) -> Outcome | None:
+    try:
+        return future.result()
+    except pool.deaths:
+        return None
+    except ImportError as error:
+        raise HedgerowError(
+            f"a worker lacks code that the scenario uses: {error}. Install it there."
+        ) from None
+
+
+def _parcel(batch: Batch) -> bytes:
+    """A batch with the user's own modules copied into it, since workers may not have their files."""
+    with ExitStack() as stack:
+        for module in _own_modules(batch):
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        try:
+            return cloudpickle.dumps(batch)
+        except (TypeError, pickle.PicklingError) as error:
+            raise HedgerowError(f"the scenario's code cannot go to workers: {error}. Use --jobs 1.") from None
+
+
+def _own_modules(batch: Batch) -> list[ModuleType]:
+    values = (code.value for run in batch for code in run.point.scenario.code)
+    names = {getattr(getattr(value, "update", value), "__module__", None) or "" for value in values}
+    return [
+        sys.modules[name]
+        for name in names - cloudpickle.list_registry_pickle_by_value()
+        if (file := getattr(sys.modules.get(name), "__file__", None))
+        and not (file.startswith(LIBRARIES) or name.startswith("hedgerow."))
+    ]
+
+
+def _play_parcel(parcel: bytes) -> Outcome:
+    return play_batch(pickle.loads(parcel))
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+
+    def watch() -> None:
+        try:
+            psutil.Process(parent).wait()
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,1 @@
+"""What became of play, and which guarantees cover it."""

@@ -1,0 +1,48 @@
+"""The two studies, shrunken, still show what their pages say."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import hedgerow as hr
+
+ROOT = Path(__file__).parents[3]
+
+
+def shrunken(name, folder, changes, **values):
+    """Sweep a study with the given values for each key that ends in the keyword."""
+    scenario = hr.Scenario.load(ROOT / f"scenarios/study_{name}.toml", changes)
+    vary = {key: values.get(key.rpartition(".")[2], own) for key, own in scenario.sweep.vary.items()}
+    hr.sweep(scenario.replace({"sweep.vary": vary}), folder / f"study_{name}", jobs=1)
+
+
+def test_the_study_of_rates(tmp_path):
+    shrunken("decays", tmp_path, {"rounds": 2000}, decay=[0, 0.5])
+    shrunken("steps", tmp_path, {"rounds": 3000}, initial=[1, 2.25, 6])
+    script = runpy.run_path(str(ROOT / "analysis/study_rates.py"))
+    script["main"](tmp_path, tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == 2
+    runs = script["with_fates"](tmp_path / "study_steps")
+    first, second = (runs[key] for key in script["RATES"])
+    assert runs.fate[first == second].tolist() == [0, 1, 2] * 2
+    assert (runs.extra_average_regret[(first > second) & (runs.fate > 0)] > 0).all()
+    assert [limit.stable for limit in script["limits_of"](tmp_path / "study_steps")] == pytest.approx(
+        [2, 2], 0.01
+    )
+
+
+def test_the_study_of_noise(tmp_path):
+    shrunken("noise", tmp_path, {"rounds": 200, "sweep.replicates": 2}, std=[0.3], decay=[0, 0.5])
+    shrunken("floor", tmp_path, {"sweep.replicates": 10}, initial=[0.5])
+    shrunken("drift", tmp_path, {"rounds": 300, "record.every": 100, "sweep.replicates": 1}, decay=[0])
+    script = runpy.run_path(str(ROOT / "analysis/study_noise.py"))
+    script["main"](tmp_path, tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == 4
+    floor = script["with_late_gap"](hr.load(tmp_path / "study_floor"))
+    shared = floor[(floor[script["SCOPE"]] == "population") & (floor[script["STD"]] == 0.1)]
+    assert shared.potential_gap.mean() == pytest.approx(7.1e-4, rel=0.15)
+    drift = hr.load(tmp_path / "study_drift")
+    final = drift.strategies.query("run == 0 and round == 300").groupby("agent").probability.max()
+    assert final.median() > 0.98
+    assert drift.runs.relative_gap[0] < 0.02

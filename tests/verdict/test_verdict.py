@@ -1,0 +1,250 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import hedgerow as hr
+from hedgerow.verdict import judge as verdict
+from theory_cases import constant, parallel, random_scenario, reference, split
+
+SHARED = {"std": 0.1, "scope": "population"}
+INCIDENT = {"events": [{"round": 500, "edge": "4>5", "cost": "x"}]}
+ENDS_ONLY = {"record": {"every": 10**6}}
+CASES = {
+    "default rate": (reference("icml", 10_000), "converged"),
+    "harmonic": (reference("affine", 1000, rate={"initial": 3, "decay": 1, "offset": 10}), "converged"),
+    "after an event": (reference("icml", 1000, rate=constant(1), top=INCIDENT), "converged"),
+    "ends only, at rest": (reference("icml", 10_000, top=ENDS_ONLY), "converged"),
+    "affine cycle": (reference("affine", 1000, rate=constant(3)), "average_converged"),
+    "cycle seen at even rounds": (
+        parallel(1000, rate=constant(5), start=split(0.6), top={"record": {"every": 10}}),
+        "average_converged",
+    ),
+    "chaos": (parallel(2000, costs=("0.3*x", "0.7*x"), rate=constant(16)), "average_converged"),
+    "curved cycle": (reference("icml", 1000, rate=constant(1.5)), "cycling"),
+    "cycle with a little noise": (reference("icml", 1000, rate=constant(2), noise={"std": 1e-3}), "cycling"),
+    "short": (reference("icml", 50), "approaching"),
+    "damped cycle": (parallel(500, rate=constant(3.99), start=split(0.6)), "approaching"),
+    "sparse": (reference("icml", 100, top={"record": {"every": 20}}), "approaching"),
+    "sinking floor": (reference("icml", 20_000, noise=SHARED), "approaching"),
+    "shared noise": (parallel(2000, rate=constant(0.5), noise=SHARED), "noise_floor"),
+    "one path": (reference("icml", 100, paths=1), "false_equilibrium"),
+    "two of three": (parallel(99, costs=("x", "2*x", "x + 0.1"), paths=2), "false_equilibrium"),
+    "vertex": (parallel(100, start=split(1)), "stalled"),
+    "rate 0": (reference("icml", 100, rate=constant(0)), "stalled"),
+    "bias": (parallel(1000, noise={"bias": {"s>t": 0.1}}), "stalled"),
+    "no mass left": (
+        parallel(9, top={"events": [{"round": 3, "population": "all", "mass": 0}]}),
+        "converged",
+    ),
+    "one round": (parallel(1), "undecided"),
+    "event in the last round": (reference("icml", 500, top=INCIDENT), "undecided"),
+    "ends only, cycling": (reference("icml", 1000, rate=constant(1.5), top=ENDS_ONLY), "undecided"),
+    "slow drift": (reference("icml", 200, rate=constant(1e-4)), "undecided"),
+    "slow drift in noise": (reference("icml", 200, rate=constant(1e-4), noise={"std": 1}), "undecided"),
+    "bias in noise": (parallel(999, rate=constant(1), noise=SHARED | {"bias": {"s>t": 0.5}}), "undecided"),
+}
+
+
+def check_shape(results):
+    json.dumps(results.info, allow_nan=False)
+    for each in results.verdict["guarantees"]:
+        assert list(each) == ["name", "applies", "reason", "bound", "measured"]
+        assert each["reason"]
+        assert each["bound"] is None or each["measured"] <= each["bound"] + 1e-11
+    assert max(map(len, repr(results).splitlines())) <= 100
+
+
+def reasons(results):
+    """For each guarantee that does not apply, why."""
+    return {each["name"]: each["reason"] for each in results.verdict["guarantees"] if not each["applies"]}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_known_cases(case):
+    scenario, outcome = CASES[case]
+    results = hr.run(scenario)
+    assert results.verdict["outcome"] == outcome
+    check_shape(results)
+
+
+TWO_OF_THREE = {"costs": ["x"] * 3, "start": split(0.9), "rate": {"initial": 0.03}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        (TWO_OF_THREE, "can never gain one"),
+        (TWO_OF_THREE | {"rule": "rep"}, "can never gain one"),
+        (
+            TWO_OF_THREE | {"top": {"events": [{"round": 9, "edge": "s>t", "cost": "1.1*x"}]}},
+            "never gain one",
+        ),
+        ({"rate": lambda t: 0.998**t / 400}, "Python schedule"),
+        ({"populations": {"a": {"rate": {"initial": 0.03}}, "b": {"rate": constant(0)}}}, "a rate is 0"),
+        ({"rate": {"initial": 200, "decay": 0.5}}, "oscillates so far, while the rate is still falling"),
+        ({"rate": lambda t: 200 / t**0.5}, "oscillates so far, while the rate is still falling"),
+    ],
+)
+def test_no_limit_is_foretold_where_the_rates_or_the_start_leave_it_open(keys, words):
+    found = hr.run(parallel(1000, **{"costs": ("x", "2*x"), "scale": "equilibrium"} | keys)).verdict
+    assert found["outcome"] == "undecided"
+    assert words in found["sentence"]
+
+
+def test_a_start_with_a_zero_does_not_hold_back_a_rule_that_adds():
+    assert hr.run(parallel(1000, rule="projected", **TWO_OF_THREE)).verdict["outcome"] == "approaching"
+
+
+def test_a_relative_gap_that_rose_is_not_said_to_fall():
+    keys = {"agents": 3, "rule": "rep", "rate": {"initial": 30, "decay": 0.3}, "delay": 20}
+    ends = {"a": {"origin": 0, "destination": 8}, "b": {"origin": 2, "destination": 6}}
+    populations = {name: each | keys | {"noise": {"std": 0.5}} for name, each in ends.items()}
+    grid = {"name": "grid", "size": [3, 3]}
+    assert (
+        hr.run(hr.Scenario(rounds=1000, network=grid, populations=populations)).verdict["outcome"]
+        == "undecided"
+    )
+
+
+@pytest.mark.parametrize("one_name", [False, True])
+def test_a_small_pair_must_converge_too(tmp_path, one_name):
+    (tmp_path / "roads.csv").write_text("from,to,cost\ns,t,60\nu,v,5\nu,v,6\n")
+    (tmp_path / "trips.csv").write_text("from,to,trips\ns,t,10000\nu,v,1\n")
+    apart = {
+        "big": {"origin": "s", "destination": "t", "mass": 1e4},
+        "small": {"origin": "u", "destination": "v"},
+    }
+    populations = {"all": {"trips": tmp_path / "trips.csv"}} if one_name else apart
+    scenario = hr.Scenario(rounds=1000, network={"file": tmp_path / "roads.csv"}, populations=populations)
+    results = hr.run(scenario)
+    share = results.paths.share.iloc[-1]
+    assert results.verdict["outcome"] == "undecided"
+    assert (
+        f'{share / (5 + share):.2g} for "{list(populations)[-1]}" from u to v' in results.verdict["sentence"]
+    )
+    assert hr.run(scenario.replace({"populations.*.rate": constant(5)})).verdict["outcome"] == "converged"
+
+
+def test_three_shortest_paths_leave_sioux_falls_at_a_false_equilibrium(tntp):
+    network, trips = (tntp / f"SiouxFalls/SiouxFalls_{part}.tntp" for part in ("net", "trips"))
+    scenario = hr.Scenario(rounds=1000, network={"file": network}, populations={"all": {"trips": trips}})
+    for paths, outcome in [(3, "false_equilibrium"), ("auto", "approaching")]:
+        model = hr.RoutingModel(scenario.replace({"populations.all.paths": paths}), tables=["rounds"])
+        model.run()
+        assert model.results().verdict["outcome"] == outcome
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_whatever_applies_holds_on_random_games(seed):
+    def own(rng):
+        return {"rate": {"initial": 10 ** rng.uniform(-2, 0), "decay": 0, "spread": 0.5}}
+
+    results = hr.run(random_scenario(seed, 100, own))
+    check_shape(results)
+    assert "potential bound" not in reasons(results)
+
+
+@pytest.mark.parametrize(
+    ("keys", "name", "reason"),
+    [
+        ({"noise": {"std": 0.1}}, "regret bound", "noisy"),
+        ({"delay": 1}, "regret bound", "delayed"),
+        ({"rule": "projected"}, "regret bound", "hedge and rep"),
+        ({"rule": "rep", "rate": constant(1)}, "regret bound", "αs > ½"),
+        ({"start": split(1)}, "regret bound", "no share"),
+        ({"rate": constant(0)}, "regret bound", "rate is 0"),
+        ({"rate": constant(99), "scale": "equilibrium"}, "regret bound", "guard"),
+        ({"top": {"events": [{"round": 3, "edge": "s>t", "cost": 1}]}}, "regret bound", "event"),
+        ({"paths": 1, "start": "uniform"}, "potential bound", "no equilibrium"),
+        ({"rate": lambda t: 0}, "potential bound", "weight"),
+        ({"rule": "rep"}, "mirror descent bound", "hedge alone"),
+        ({"agents": 2, "rate": {"spread": 1}}, "mirror descent bound", "one rate"),
+        ({"top": {"record": {"average_decay": 0}}}, "mirror descent bound", "average_decay"),
+        ({"rate": constant(1)}, "convergence", "tend to 0"),
+        ({"rate": {"decay": 2}}, "convergence", "finite sum"),
+        ({"rate": lambda t: 1 / t}, "convergence", "unknown"),
+        ({"rate": constant(5)}, "monotone descent", "Λ = 10 > 8"),
+    ],
+)
+def test_the_broken_assumption_is_named(keys, name, reason):
+    results = hr.run(parallel(10, **{"start": split(0.9)} | keys))
+    assert reason in reasons(results)[name]
+    check_shape(results)
+
+
+def test_the_figures_are_those_of_the_tables():
+    results = hr.run(reference("icml", 30, agents=5, start="random"))
+    regret, potential, mirror, *_ = results.verdict["guarantees"]
+    agents, last = results.regret.query("round == 30"), results.rounds.iloc[-1]
+    nearest = agents.loc[(agents.discounted_regret / agents.regret_bound).idxmax()]
+    assert list(reasons(results)) == ["monotone descent"]
+    assert (regret["measured"], regret["bound"]) == (nearest.discounted_regret, nearest.regret_bound)
+    assert (potential["measured"], potential["bound"]) == (last.average_potential_gap, last.potential_bound)
+    assert mirror["bound"] == pytest.approx(agents.regret_bound.sum() / 5)
+    for row in results.populations.tail(2).itertuples():
+        figures = results.info["last_round"]["populations"][row.population]
+        assert (figures["loss"], figures["average_regret"]) == pytest.approx((row.loss, row.average_regret))
+
+
+@pytest.mark.parametrize("most_rows", [verdict.MOST_ROWS, 300])
+def test_the_verdict_does_not_depend_on_how_the_run_was_stored(tmp_path, monkeypatch, most_rows):
+    monkeypatch.setattr(verdict, "MOST_ROWS", most_rows)
+    scenario = reference("icml", 1501, rate=constant(0.5), noise=SHARED, top=INCIDENT)
+    memory = hr.run(scenario)
+    memory.save(tmp_path / "saved")
+    hr.run(scenario.replace({"rounds": 600}), tmp_path / "extended")
+    others = [
+        hr.load(tmp_path / "saved"),
+        hr.run(scenario, tmp_path / "parquet", format="parquet"),
+        hr.run(scenario, tmp_path / "extended", resume=True),
+    ]
+    assert memory.verdict["outcome"] == "noise_floor"
+    assert [(each.verdict, repr(each)) for each in others] == [(memory.verdict, repr(memory))] * 3
+
+
+def test_players_who_are_removed_or_assigned():
+    model = hr.RoutingModel(parallel(costs=("x", "2*x + 0.1"), agents=3, rate=constant(1)))
+    model.run(300)
+    first, second, third = model.agents
+    first.remove()
+    model.run(20)
+    results = model.results()
+    assert results.verdict["outcome"] == "approaching"
+    assert "from round 301 on" in repr(results)
+    assert reasons(results)["mirror descent bound"] == "players were removed"
+    second.distribution = third.distribution = [0.5, 0.5]
+    model.step()
+    assert "assigned" in reasons(model.results())["regret bound"]
+    model.remove_all_agents()
+    model.run(5)
+    check_shape(model.results())
+
+
+def test_a_model_that_records_no_rounds_still_has_a_verdict():
+    model = hr.RoutingModel(reference("icml", 10_000), tables=["edges"])
+    model.run()
+    assert model.results().verdict["outcome"] == "converged"
+
+
+def test_the_summary_of_many_populations_shows_the_extremes_and_reads_no_table(tmp_path):
+    populations = {f"{n:03}" + "x" * 60: {"rate": constant(n / 100)} for n in range(200)}
+    results = hr.run(parallel(20, costs=(1, 2), populations=populations), tmp_path)
+    for file in tmp_path.glob("*.csv"):
+        file.unlink()
+    lines = repr(hr.load(tmp_path)).splitlines()
+    assert lines[0] == results.verdict["sentence"]
+    assert [line[:3] for line in lines if "xxx" in line][::11] == ["199", "000"]
+    assert "… 188 more, by average regret" in lines
+    check_shape(results)
+
+
+def test_a_run_imports_no_solver_and_no_plotting():
+    code = (
+        "import sys, hedgerow as hr;"
+        "drivers = {'origin': 's', 'destination': 't', 'rate': {'decay': 0}};"
+        "repr(hr.run(hr.Scenario(rounds=9, network={'name': 'pigou'}, populations={'all': drivers})));"
+        "sys.exit(sorted({'scipy.integrate', 'scipy.optimize', 'matplotlib'} & set(sys.modules)) or None)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
