@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from hedgerow.arrays import Floats
+from hedgerow.engine.compiler import why_failed
 from hedgerow.engine.engine import Engine
 from hedgerow.engine.handover import hand_over
 from hedgerow.engine.rounds import BAD_COST, BAD_RULE, LARGEST_COST, TAPE_FULL
@@ -165,9 +166,6 @@ class Scheduler:
         else:
             pair = self.engine.layout.pairs[state.faults.max() - 1, 0]
             rule = self.roster.methods[self.roster.pair_methods[pair]].rule
-            message = (
-                f"round {t}: the rule {rule.name} failed. It must leave a strategy that is not negative"
-                " or NaN and sums to 1 (see hr.normalise), and index only paths that exist."
-            )
+            message = f"round {t}: {why_failed(rule, state.crowd)}"
         with located(self.scenario.source):
             raise HedgerowError(message)

@@ -39,6 +39,23 @@ def compile_rule(rule: Rule, crowd: Crowd) -> tuple[Any, int]:
     return _KERNELS[fingerprint]
 
 
+def why_failed(rule: Rule, crowd: Crowd) -> str:
+    """Words for the latest failure of a rule's kernel."""
+    return (
+        f"the rule {rule.name} failed. It must leave a strategy that is not negative"
+        " or NaN and sums to 1 (see hr.normalise), and index only paths that exist."
+    )
+
+
+def start_block(rule_kernel: Any, crowd: Crowd, block: int) -> bool:
+    """Run a rule's `start` for one block, and say whether it did its job."""
+    try:
+        rule_kernel(crowd, block, 0, 0, START, 0.0)
+    except IndexError:
+        return False
+    return True
+
+
 def _home(value: Any) -> str:
     """The module that a function, a method or a class comes from."""
     return getattr(value, "__module__", None) or type(getattr(value, "__self__", None)).__module__
@@ -148,7 +165,7 @@ def _agent(
     rate = checked(rows(crowd.rate, tile, 1), lane)[0]
     random = uniform(draw(as_word(checked(rows(crowd.stream, tile, 1), lane)[0]), np.uint64(2 * t)))
     step = rate * (schedule / crowd.loss_scale)
-    fields = (paths, strategy, loss, rate * schedule, step, t, crowd.loss_scale, crowd.guard, random)
+    fields = (paths, strategy, loss, rate * schedule, rate, step, t, crowd.loss_scale, crowd.guard, random)
     return _View(
         *(fields + _memories((crowd, row, paths, lane, _FIRST_SCALAR)) + _parameters((crowd, block.method)))
     )

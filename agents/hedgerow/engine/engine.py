@@ -10,7 +10,7 @@ from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import build_state, build_tapes
-from hedgerow.engine.compiler import START, compile_rule
+from hedgerow.engine.compiler import compile_rule, start_block
 from hedgerow.engine.layout import Layout
 from hedgerow.engine.regret import AVERAGED, REPORT
 from hedgerow.engine.rounds import FINISHED, play_rounds
@@ -131,9 +131,7 @@ class Engine:
         kept = None if open_cells is None else ~self.by_row(open_cells)
         before = None if kept is None else crowd.memory[:, kept]
         for number, method in enumerate(crowd.blocks["method"].tolist()):
-            try:
-                self._rules[method](crowd, number, 0, 0, START, 0.0)
-            except IndexError:
+            if not start_block(self._rules[method], crowd, number):
                 self.state.faults[0] = number + 1
         if kept is not None:
             crowd.memory[:, kept] = before

@@ -19,6 +19,7 @@ AGENT_FIELDS = (
     "strategy",  # [path]: π, to be overwritten
     "loss",  # [path]: the observed losses, which are shared and must not be written
     "rate",  # η
+    "base_rate",  # factor · initial: η without its schedule
     "step",  # α = η/ρ
     "round",
     "loss_scale",  # ρ

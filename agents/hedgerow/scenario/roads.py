@@ -42,6 +42,8 @@ class NetworkSection(Section):
     graph: Annotated[dict[str, Any] | None, BeforeValidator(graph_as_data)] = Field(None, repr=False)
     toll_factor: NonNegative = 0.0
     distance_factor: NonNegative = 0.0
+    variation: Annotated[NonNegative, Field(le=10)] = 0.0
+    unreachable: Literal["refuse", "drop"] = "refuse"
     tolls: Annotated[
         Literal["marginal"] | dict[str, NonNegative] | None,
         WrapValidator(either('"marginal", or tolls of 0 or more by edge, as in { "s>t" = 0.5 }')),
