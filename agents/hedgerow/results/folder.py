@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from hedgerow.errors import HedgerowError
 from hedgerow.results.files import csv_chunks, csv_to_parquet, read_in_parts, types_of
+from hedgerow.scenario.upgrade import FORMAT, upgraded
 
-FORMAT = 1  # of run.json, the tables and the checkpoint
 MANIFEST, CHECKPOINT, LOCK, PARTIAL = "run.json", "checkpoint.npz", ".lock", ".partial"
 FILE_FORMATS = ("csv", "parquet")
 TAIL = 4096  # bytes before a mark that are checked on resuming
@@ -41,7 +41,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise HedgerowError(
             f"{folder}: these results have format {manifest['format']}. Upgrade hedgerow to open them."
         )
-    return manifest
+    return upgraded(manifest)
 
 
 def can_resume(out: str | Path | None, resume: bool, overwrite: bool) -> bool:
@@ -124,7 +124,9 @@ class Folder:
             partial.unlink(missing_ok=True)
 
     def append(self, table: str, rows: pa.Table) -> None:
+        """Add rows. A table keeps the columns that it began with."""
         new = table not in self.types
+        rows = rows if new else rows.select(list(self.types[table]))
         with (self.path / f"{table}.csv").open("wb" if new else "ab") as file:
             file.writelines(csv_chunks(rows, header=new))
         self.types.setdefault(table, types_of(rows))
