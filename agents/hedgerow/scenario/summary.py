@@ -29,9 +29,12 @@ def _network(network: NetworkSection) -> str:
 
 def _population(each: PopulationSection) -> str:
     if each.trips:
-        demand = f"a pair on {each.share:g} × {each.trips.name}"
+        share = "the rest of" if each.share == "rest" else f"{each.share:g} ×"
+        demand = f"a pair on {share} {each.trips.name}"
     else:
         demand = f"from {each.origin} to {each.destination}, mass {each.mass:g}"
+    if each.scale != 1:
+        demand += f", scaled by {each.scale:g}"
     schedule = each.rate.schedule or f"decay {each.rate.decay:g}"
     parts = [
         f"{each.agents:,} agent(s) {demand}",

@@ -9,8 +9,7 @@ from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Demand, Game
 from hedgerow.game.paths.shortest import check_reachable
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.demand import build_demand
-from hedgerow.scenario.roads import build_network
+from hedgerow.scenario.reading import read_game
 from hedgerow.scenario.sections import Event
 
 
@@ -27,8 +26,8 @@ class Timeline:
 
 def timeline_of(scenario: Scenario) -> Timeline:
     """Build and check the opening game, and the one after each round of events."""
-    network = build_network(scenario.network)
-    demand, pair_starts = build_demand(scenario.populations, network)
+    reading = read_game(scenario)
+    network, demand, pair_starts = reading.network, reading.demand, reading.pair_starts
     pairs = dict(zip(scenario.populations, map(slice, pair_starts[:-1], pair_starts[1:]), strict=True))
     game = Game(network, demand, scenario.network.tolls == "marginal")
     _check_populations_reach(game, pairs)
