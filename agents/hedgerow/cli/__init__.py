@@ -7,6 +7,7 @@ import typer
 
 from hedgerow.cli import scenarios, simulate, studies, views
 from hedgerow.errors import HedgerowError
+from hedgerow.runs.stopping import sure_interrupts
 
 app = typer.Typer(
     help="Simulate how selfish drivers learn their routes.\n\n"
@@ -36,7 +37,10 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a pipe may not take Greek
     gc.set_threshold(200_000)  # the libraries' objects live for good: do not sweep them again and again
     try:
-        app(prog_name="hedgerow")
+        with sure_interrupts():
+            app(prog_name="hedgerow")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (HedgerowError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)

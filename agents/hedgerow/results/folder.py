@@ -51,6 +51,11 @@ def can_resume(out: str | Path | None, resume: bool, overwrite: bool) -> bool:
     return resume and out is not None and Path(out, MANIFEST).exists()
 
 
+def growing_in(out: Path, resume: bool) -> Path:
+    """The folder whose tables a writer goes on with or frees, so that their room counts as its own."""
+    return out if resume else out / ".hedgerow" / "new"
+
+
 class Folder:
     """The one writer of a folder, while it is open as a context manager."""
 
@@ -186,8 +191,9 @@ class Folder:
 
     def _parquet_to_csv(self, table: str, types: dict[str, str]) -> None:
         with self.replacing(f"{table}.csv") as partial, partial.open("wb") as file:
-            for number, part in enumerate(read_in_parts(self.path / f"{table}.parquet", types)):
-                file.writelines(csv_chunks(part, header=number == 0))
+            file.writelines(csv_chunks(pa.table({name: [] for name in types}), header=True))
+            for part in read_in_parts(self.path / f"{table}.parquet", types):
+                file.writelines(csv_chunks(part, header=False))
 
     def _remove(self, names: Iterable[str]) -> None:
         for name in names:

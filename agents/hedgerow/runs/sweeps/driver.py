@@ -11,13 +11,15 @@ import pyarrow as pa
 from hedgerow.errors import HedgerowError, located
 from hedgerow.recording.recorder import MemorySink
 from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
-from hedgerow.results.folder import Folder, can_resume
+from hedgerow.results.folder import Folder, can_resume, growing_in
 from hedgerow.results.provenance import check_same_inputs
 from hedgerow.results.results import SweepResults, load
 from hedgerow.runs.interrupts import deferred_interrupts
+from hedgerow.runs.stopping import sure_interrupts
+from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.collector import Collector
 from hedgerow.runs.sweeps.plan import Plan
-from hedgerow.runs.sweeps.workers import ClusterPool, LocalPool, Played, play_here, play_on, worthwhile_jobs
+from hedgerow.runs.sweeps.workers import LocalPool, Played, play_here, play_on, worthwhile_jobs
 from hedgerow.scenario import Scenario
 
 OWN_TABLES = ("runs", "summary", "failures")
@@ -54,7 +56,8 @@ def sweep(
     resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
-    plan = Plan(scenario, None if out is None else Path(out))
+    with sure_interrupts():
+        plan = Plan(scenario, None if out is None else growing_in(Path(out), resume))
     with _workers(plan, jobs, cluster) as play:
         if out is None:
             results = _in_memory(plan, play, progress)

@@ -9,7 +9,6 @@ import pickle
 import signal
 import sys
 import threading
-import warnings
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
@@ -21,10 +20,13 @@ import psutil
 
 from hedgerow.compiled.fingerprint import LIBRARIES
 from hedgerow.errors import HedgerowError
+from hedgerow.runs.stopping import sure_interrupts
+from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.play import Batch, Outcome, play_batch
 
 AHEAD = 4  # batches sent in advance, for each worker
-WORKER_SECONDS, WORKER_BYTES = 2.0, 250_000_000  # of work that repay starting a worker, and its own memory
+WORKER_SECONDS = 2.0  # of work that repay starting a worker
+WORKER_BYTES = 250_000_000  # a worker's own memory
 DIED = "its worker died, even when it was played alone. It may need more memory than there is."
 
 Played = Generator[tuple[Batch, Outcome], None, None]
@@ -46,7 +48,9 @@ class LocalPool:
     def __init__(self, jobs: int) -> None:
         from joblib.externals import loky
 
-        self.jobs, self.deaths, self._loky = jobs, (loky.BrokenProcessPool,), loky
+        self.jobs = jobs
+        self.deaths = (loky.BrokenProcessPool,)
+        self._loky = loky
         self._start()
 
     def width(self) -> int:
@@ -60,6 +64,9 @@ class LocalPool:
             self._start()
             return self._executor.submit(_play_parcel, parcel)
 
+    def result(self, future: Any) -> Outcome:
+        return future.result()
+
     def close(self) -> None:
         """Loky's own `kill_workers` prints a traceback when batches are still queued."""
         for worker in list(self._executor._processes.values()):
@@ -72,41 +79,14 @@ class LocalPool:
         )
 
 
-class ClusterPool:
-    """A Dask cluster, given as its scheduler's address or as a Client, which is left open."""
-
-    def __init__(self, cluster: Any) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise HedgerowError(
-                "a cluster needs Dask. In hedgerow's folder: pip install '.[cluster]'"
-            ) from None
-        self.deaths, self._own = (distributed.KilledWorker,), not isinstance(cluster, distributed.Client)
-        try:
-            self._client = distributed.Client(cluster, set_as_default=False) if self._own else cluster
-        except (OSError, ValueError) as error:
-            raise HedgerowError(f"--cluster {cluster}: no Dask scheduler answers there. {error}") from None
-
-    def width(self) -> int:
-        """It changes as workers come and go."""
-        return max(sum(self._client.nthreads().values()), 1)
-
-    def submit(self, parcel: bytes) -> Any:
-        with warnings.catch_warnings():  # scattered data would die with its worker
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(_play_parcel, parcel, pure=False)
-
-    def close(self) -> None:
-        if self._own:
-            self._client.close()
-
-
 Pool = LocalPool | ClusterPool
 
 
 def play_here(batches: Iterable[Batch], threads: int | None) -> Played:
-    return ((batch, play_batch(batch, threads)) for batch in batches)
+    for batch in batches:
+        with sure_interrupts():  # or a disguised Ctrl-C would be listed as a run's failure
+            outcome = play_batch(batch, threads)
+        yield batch, outcome
 
 
 def play_on(pool: Pool, batches: Iterable[Batch]) -> Played:
@@ -136,12 +116,12 @@ def _alone(pool: Pool, batch: Batch) -> tuple[Batch, Outcome]:
 
 def _awaited(pool: Pool, future: Any) -> Outcome | None:
     try:
-        return future.result()
+        return pool.result(future)
     except pool.deaths:
         return None
     except ImportError as error:
         raise HedgerowError(
-            f"a worker lacks code that the scenario uses: {error}. Install it there."
+            f"a worker lacks code that the sweep uses: {error}. Install the same version there as here."
         ) from None
 
 
