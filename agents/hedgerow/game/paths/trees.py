@@ -5,17 +5,15 @@ edge in every tree. The method is Bellman and Ford's, with a queue of the nodes 
 Its distances are the least of all paths' rounded sums, whatever the order of the work.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from hedgerow.arrays import Bools, Floats, Ints, aligned_zeros, offsets
 from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.relaxation import TREES, relax
 
-WIDTH = 16
+WIDTH = TREES
 ENDLESS = np.full(WIDTH, np.inf)  # radii that stop no tree
 
 
@@ -81,7 +79,7 @@ def grow(graph: Graph, costs: Floats, roots: Ints, radii: Floats, trees: Trees) 
             edge = np.uint32(edges[np.uint64(at)])
             head = np.uint32(heads[edge])
             # A cost that rounds to below 0 would make a cycle ever cheaper.
-            improved = _relax(distances, parents, tail, head, edge, max(costs[edge], 0.0))
+            improved = relax(distances, parents, tail, head, edge, max(costs[edge], 0.0))
             joins = improved & through[head] & ~queued[head]
             queue[np.uint64(back)] = head
             queued[head] |= joins
@@ -91,29 +89,3 @@ def grow(graph: Graph, costs: Floats, roots: Ints, radii: Floats, trees: Trees) 
 @inline
 def _after(position: int, size: int) -> int:
     return position + 1 if position + 1 < size else 0
-
-
-def _emit_relax(_: Any, distances: Any, parents: Any, tail: Any, head: Any, edge: Any, cost: Any) -> Any:
-    """In every tree where `distances[tail] + cost < distances[head]`, take the edge. True if any did."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def row(table: int, node: Any) -> Any:
-            data = context.make_array(signature.args[table])(context, builder, arguments[table]).data
-            rows = builder.bitcast(data, ir.VectorType(data.type.pointee, WIDTH).as_pointer())
-            return builder.gep(rows, [node])
-
-        def repeated(value: Any) -> Any:
-            one = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
-        tail, head, edge, cost = arguments[2:]
-        offer = builder.fadd(builder.load(row(0, tail), align=4), repeated(cost))
-        better = builder.fcmp_ordered("<", offer, builder.load(row(0, head), align=4))
-        for place, new in ((row(0, head), offer), (row(1, head), repeated(edge))):
-            builder.store(builder.select(better, new, builder.load(place, align=4)), place, align=4)
-        return builder.icmp_unsigned("!=", builder.bitcast(better, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
-
-    return types.boolean(distances, parents, types.int64, types.int64, types.int32, types.float64), generate
-
-
-_relax: Any = intrinsic(_emit_relax)

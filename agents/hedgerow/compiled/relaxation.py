@@ -1,0 +1,35 @@
+"""Relaxing one edge in sixteen shortest-path trees, with vector instructions."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+TREES = 16  # the columns of the tables of distances and parents
+
+
+def _emit_relax(_: Any, distances: Any, parents: Any, tail: Any, head: Any, edge: Any, cost: Any) -> Any:
+    """In every tree where `distances[tail] + cost < distances[head]`, take the edge. True if any did."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def row(table: int, node: Any) -> Any:
+            data = context.make_array(signature.args[table])(context, builder, arguments[table]).data
+            rows = builder.bitcast(data, ir.VectorType(data.type.pointee, TREES).as_pointer())
+            return builder.gep(rows, [node])
+
+        def repeated(value: Any) -> Any:
+            one = builder.insert_element(ir.VectorType(value.type, TREES)(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), TREES)(None))
+
+        tail, head, edge, cost = arguments[2:]
+        offer = builder.fadd(builder.load(row(0, tail), align=4), repeated(cost))
+        better = builder.fcmp_ordered("<", offer, builder.load(row(0, head), align=4))
+        for place, new in ((row(0, head), offer), (row(1, head), repeated(edge))):
+            builder.store(builder.select(better, new, builder.load(place, align=4)), place, align=4)
+        return builder.icmp_unsigned("!=", builder.bitcast(better, ir.IntType(TREES)), ir.IntType(TREES)(0))
+
+    return types.boolean(distances, parents, types.int64, types.int64, types.int32, types.float64), generate
+
+
+relax: Any = intrinsic(_emit_relax)
