@@ -1,54 +1,43 @@
-"""Numba compilation, with a disk cache that cannot go stale.
+"""The three kinds of compiled function: kernels, which Python calls, their helpers, and inlined helpers.
 
-Numba checks only the file that a function is in, so it would keep the old code of a helper edited
-elsewhere. Here a kernel's cache folder is named after its module and every module that it imports.
-The folder is in the user's cache directory, so that a read-only install works.
+They are compiled even under NUMBA_DISABLE_JIT, which here asks only that users' rules run as Python.
 """
 
 import functools
-import hashlib
-import logging
-import re
-from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
-import platformdirs
-from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 
-SOURCE_ROOT = Path(__file__).parents[2]
-CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("hedgerow"))
+from hedgerow.compiled.cache import DiskCache
+
+DEBUGGING = bool(numba.config.DISABLE_JIT)
 
 
-def kernel(
-    function: Callable | None = None, /, *, fingerprint: str = "", cached: bool = True, **options: Any
-) -> Any:
-    """`numba.njit`, cached, without the GIL, and with IEEE division. Use it bare or with options.
-
-    `fingerprint` stands for any code that the kernel calls and its module does not import.
-    """
+def kernel(function: Callable | None = None, /, *, cached: bool = True, **options: Any) -> Any:
+    """`numba.njit`, cached, without the GIL, and with IEEE division. Use it bare or with options."""
     if function is None:
-        return functools.partial(kernel, fingerprint=fingerprint, cached=cached, **options)
-    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    if not cached:
-        return compiled
-    default = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(CACHE_ROOT / (source_digest(function.__module__) + fingerprint))
-    with suppress(RuntimeError):  # no folder can be written: compile in each process
-        compiled.enable_caching()
-    numba.config.CACHE_DIR = default
+        return functools.partial(kernel, cached=cached, **options)
+    compiled = _Kernel(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy"} | options)
+    if cached and function.__module__.startswith("hedgerow."):
+        compiled._cache = DiskCache(function)
     return compiled
 
 
-def helper(function: Callable | None = None, /, **options: Any) -> Any:
-    """A function that only kernels call. It compiles sooner, for want of a Python entry point."""
+def helper(function: Callable | None = None, /, *, in_python: Callable | None = None, **options: Any) -> Any:
+    """A function for kernels to call. It compiles sooner, for want of a Python entry point.
+
+    Called from Python, it runs as Python, or `in_python` runs in its place.
+    """
     if function is None:
-        return functools.partial(helper, **options)
-    return numba.njit(
-        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-    )
+        return functools.partial(helper, in_python=in_python, **options)
+    usual = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = _Helper(function, {}, usual | options)
+    compiled.in_python = in_python or function
+    return compiled
 
 
 def inline(function: Callable) -> Any:
@@ -56,39 +45,27 @@ def inline(function: Callable) -> Any:
     return helper(function, _nrt=False, forceinline=True)
 
 
-@functools.cache
-def source_digest(module: str) -> str:
-    sources = "".join(source for _, source in sorted(_sources(module).items()))
-    return hashlib.sha256(sources.encode()).hexdigest()[:16]
+@contextmanager
+def configured(setting: str, value: Any) -> Iterator[None]:
+    """Change one of Numba's settings, for a while in which no other thread compiles."""
+    with global_compiler_lock:
+        numba.config.reload_config()  # or Numba may do so later, and undo the change
+        before = getattr(numba.config, setting)
+        setattr(numba.config, setting, value)
+        try:
+            yield
+        finally:
+            setattr(numba.config, setting, before)
 
 
-@functools.cache
-def _sources(module: str) -> dict[str, str]:
-    """The source of a module of ours, and of all those that it imports, by name."""
-    path = SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    if not path.is_file():
-        return {}
-    found = {module: path.read_text(encoding="utf-8")}
-    for package, names in re.findall(r"^from (hedgerow[\w.]*) import (.*)", found[module], re.MULTILINE):
-        for imported in (package, *(f"{package}.{name}" for name in names.split(", "))):
-            found |= _sources(imported)
-    return found
+class _Kernel(CPUDispatcher):
+    def compile(self, signature: Any) -> Any:
+        with configured("DISABLE_JIT", 0):
+            return super().compile(signature)
 
 
-class _CompilationNotice(event.Listener):
-    """Tells the user, once, why they are waiting."""
+class _Helper(_Kernel):
+    in_python: Callable
 
-    given = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("hedgerow."):
-            self.given = True
-            logging.getLogger("hedgerow").warning(
-                "hedgerow is compiling for this machine: a few seconds now, and none next time."
-            )
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _CompilationNotice())
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.in_python(*arguments, **keywords)

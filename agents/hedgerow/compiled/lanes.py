@@ -60,12 +60,13 @@ def _count(context: Any, builder: Any, flags: Lanes, reals: Lanes, value: Any) -
 
 def where(condition: Value, chosen: Value, otherwise: Value) -> Value:
     """`chosen if condition else otherwise`, for each agent."""
-    return chosen if condition else otherwise
+    choices: Any = np.where(condition, chosen, otherwise)
+    return choices[()]
 
 
 def anyone(condition: Value) -> bool:
     """Whether the condition holds for any of the agents that are being updated together."""
-    return bool(condition)
+    return bool(np.any(condition))
 
 
 def multiply_add(a: Value, b: Value, c: Value) -> Value:

@@ -5,6 +5,7 @@ costs far more than a small round. A record pays once, when it is made.
 """
 
 import functools
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
@@ -25,6 +26,8 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 
+from hedgerow.compiled.callbacks import RECORDS, emit_keeping
+
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -33,10 +36,16 @@ class Record:
     def __post_init__(self) -> None:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         words = np.array([word for value in values.values() for word in _words(value)], np.int64)
-        kind = RecordType(
-            type(self).__name__, tuple((name, _type_of(value)) for name, value in values.items())
-        )
-        vars(self).update(_words=words, _address=words.ctypes.data, _numba_type_=kind)
+        members = tuple((name, _type_of(value)) for name, value in values.items())
+        address = words.ctypes.data
+        kind = _record_type(type(self).__name__, members)
+        vars(self).update(_words=words, _address=address, _numba_type_=kind)
+        RECORDS[address] = self
+
+    @functools.cached_property
+    def raised(self) -> dict[int, BaseException]:
+        """The latest error of each kernel that `call` gave this record to, by its entry point."""
+        return {}
 
     def __reduce__(self) -> tuple:
         return _unpickle, (type(self), [getattr(self, field.name) for field in fields(self)])
@@ -55,6 +64,12 @@ def _writable(value: Any) -> Any:
 
 def _type_of(value: Any) -> types.Type:
     return _array_type(value.dtype, value.ndim) if isinstance(value, np.ndarray) else numba.typeof(value)
+
+
+@functools.cache
+def _record_type(name: str, members: tuple[tuple[str, types.Type], ...]) -> "RecordType":
+    """Its name tells it from other layouts, since cached code and its symbols go by names."""
+    return RecordType(f"{name}_{zlib.crc32(repr(members).encode()):x}", members)
 
 
 @functools.cache
@@ -150,17 +165,19 @@ def entry_point(kernel: Any, *examples: Any) -> int:
 def call(typing: Any, address: Any, arguments: Any) -> Any:
     """Call the kernel at an `entry_point`, which returns nothing, and say whether it ran without error.
 
-    The caller need not be compiled again for another callee, so it stays cached.
+    If the first argument is a record, its `raised` takes the error. The caller need not be compiled again
+    for another callee, so it stays cached.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kinds = tuple(arguments)
-        function = builder.inttoptr(
-            values[0], context.call_conv.get_function_type(types.none, kinds).as_pointer()
-        )
-        status, _ = context.call_conv.call_function(
-            builder, function, types.none, kinds, cgutils.unpack_tuple(builder, values[1])
-        )
+        given = cgutils.unpack_tuple(builder, values[1])
+        function_type = context.call_conv.get_function_type(types.none, kinds)
+        function = builder.inttoptr(values[0], function_type.as_pointer())
+        status, _ = context.call_conv.call_function(builder, function, types.none, kinds, given)
+        if isinstance(kinds[0], RecordType):
+            with cgutils.if_unlikely(builder, status.is_user_exc):
+                emit_keeping(context, builder, status, given[0], values[0])
         return status.is_ok
 
     return types.boolean(types.int64, arguments), emit

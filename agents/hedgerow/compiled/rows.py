@@ -37,7 +37,9 @@ class Rows(types.Type):
     """
 
     def __init__(self, item: types.Type, checked: bool, writable: bool = True) -> None:
-        self.item, self.checked, self.writable = item, checked, writable
+        self.item = item
+        self.checked = checked
+        self.writable = writable
         super().__init__(f"{'Checked' * checked}{'ReadOnly' * (not writable)}Rows({item})")
 
 
@@ -52,7 +54,8 @@ make_attribute_wrapper(Rows, "count", "count")
 
 def _view(context: Any, builder: Any, kind: Rows, data: Any, skip: Any, count: Any) -> Any:
     view = cgutils.create_struct_proxy(kind)(context, builder)
-    view.data, view.count = builder.gep(data, [skip]), count
+    view.data = builder.gep(data, [skip])
+    view.count = count
     return view._getvalue()
 
 

@@ -5,6 +5,7 @@ and have equally many paths, and in which each lane belongs to one pair all the 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +43,11 @@ class Crowd(Record):
     scratch: Floats  # [row]: losses on their way to the rule
     loss_scale: float
     guard: float
+
+    @cached_property
+    def entry_points(self) -> dict[Any, int]:
+        """Of the rules that were compiled for it, in this process."""
+        return {}
 
 
 @inline

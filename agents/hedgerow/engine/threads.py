@@ -8,35 +8,57 @@ import math
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import numba
 
+from hedgerow.compiled.jit import DEBUGGING
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
 from hedgerow.engine.state import ALL_SHARDS, State
 from hedgerow.engine.tapes import Tapes
+from hedgerow.engine.watchdog import WATCHDOG
 from hedgerow.errors import HedgerowError
 
-FIRST_PROCESS = os.getpid()  # OpenMP's threads do not survive a fork
+FORKED = 0x40  # among Linux's flags for a process: it is a fork that has started no program of its own
 POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs enter it
 STINT = 100  # rounds between looks at the clock
 PATIENCE = 0.02  # seconds that several threads may lose, so that a hiccup is forgiven
 PENANCE = 10  # time spent on one thread, for each second that several have lost
 
 
+def _pool_may_be_inherited() -> bool:
+    """Whether Numba's threads may have been started by a parent, of which this process is a fork."""
+    try:
+        numba.threading_layer()
+        return bool(int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]) & FORKED)
+    except (ValueError, OSError):  # they have not been started, or this is not Linux
+        return False
+
+
+POOL_OWNER = None if _pool_may_be_inherited() else os.getpid()  # OpenMP kills a fork that uses its parent's
+
+
 class Threads:
     def __init__(self, most: int | None, shards: int) -> None:
         if most is not None and most < 1:
             raise HedgerowError(f"threads should be 1 or more, got {most}. Leave it out to use every core.")
-        available = numba.config.NUMBA_NUM_THREADS
+        available = 1 if DEBUGGING else numba.config.NUMBA_NUM_THREADS
         self.count = min(most or available, available, shards)
-        self._entry, self._credit, self._stint = 0, PATIENCE, 2
+        self._entry = 0
+        self._credit = PATIENCE
+        self._stint = 2
         self._seconds_alone = math.inf  # for a round, at best
         self._alone_until = math.inf  # until that is known
 
     def play(self, state: State, tapes: Tapes, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
-        if self.count == 1 or os.getpid() != FIRST_PROCESS or not POOL.acquire(blocking=False):
+        return WATCHDOG.run(self._play, (state, tapes, last), state.clock)
+
+    def _play(self, state: State, tapes: Tapes, last: int) -> int:
+        if self.count == 1 or os.getpid() != POOL_OWNER or not POOL.acquire(blocking=False):
             state.entries[ALL_SHARDS] = 0
             return play_rounds(state, tapes, last)
         try:
@@ -45,13 +67,14 @@ class Threads:
             POOL.release()
 
     def _play_stint(self, state: State, tapes: Tapes, last: int) -> int:
-        first, together = state.clock.item(), time.perf_counter() > self._alone_until
+        first = state.clock.item()
+        together = time.perf_counter() > self._alone_until
         if together:
             self._entry = self._entry or entry_point(play_shards_in_threads, state, 0, 0, 0)
-            numba.set_num_threads(self.count)
         state.entries[ALL_SHARDS] = self._entry * together
-        began = time.perf_counter()
-        outcome = play_rounds(state, tapes, min(last, first + self._stint))
+        with _thread_count(self.count) if together else nullcontext():
+            began = time.perf_counter()
+            outcome = play_rounds(state, tapes, min(last, first + self._stint))
         self._learn(together, time.perf_counter() - began, state.clock.item() - first)
         return outcome
 
@@ -66,3 +89,14 @@ class Threads:
             self._seconds_alone = min(self._seconds_alone, seconds / rounds)
             if self._alone_until == math.inf and (seconds > 1e-3 or self._stint == STINT):
                 self._alone_until = 0
+
+
+@contextmanager
+def _thread_count(count: int) -> Iterator[None]:
+    """Numba's number of threads is also that of the caller's own code, so it is put back."""
+    before = numba.get_num_threads()
+    numba.set_num_threads(count)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(before)

@@ -1,8 +1,10 @@
 """The one interface of learning rules, built-in or not."""
 
 import functools
+import inspect
 import pickle
 import pkgutil
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +46,7 @@ class Rule:
 
     @property
     def built_in(self) -> bool:
-        return self.update.__module__ == "hedgerow.learning.rules"
+        return getattr(sys.modules.get("hedgerow.learning.rules"), self.name, None) is self
 
     def __reduce__(self) -> tuple:
         """The decorator takes the function's name, so plain pickle could not find the function."""
@@ -71,6 +73,12 @@ def rule(
     """
     if update is None:
         return functools.partial(rule, start=start, memory=memory, scalars=scalars, **parameters)
+    for function in (update, start or _keep_memory):
+        if not inspect.isfunction(getattr(function, "py_func", function)):
+            raise HedgerowError(
+                f"a rule and its start must be plain functions of the agent, got {function!r}. For Python"
+                " objects, write a subclass of hr.Player."
+            )
     by_path, single = ((names,) if isinstance(names, str) else tuple(names) for names in (memory, scalars))
     names = [*AGENT_FIELDS, "name", *by_path, *single, *parameters]
     for name in names:

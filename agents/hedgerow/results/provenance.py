@@ -4,32 +4,37 @@ import functools
 import hashlib
 import platform
 from importlib import metadata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from hedgerow.compiled.fingerprint import UNKNOWN
 from hedgerow.errors import HedgerowError
+from hedgerow.learning.rule import Rule
 from hedgerow.results.folder import FORMAT
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.input_files import input_files
 
-if TYPE_CHECKING:
-    pass
-
 LIBRARIES = ("hedgerow", "mesa", "numpy", "numba", "scipy", "pandas", "pyarrow", "networkx")
+FIX = "Undo that, or start again with --overwrite."
 
 
 def describe_inputs(scenario: Scenario, kind: str) -> dict[str, Any]:
-    """The entries that every kind of result has."""
+    """The entries that every kind of result has. A run's schedules are known by their values instead."""
+    as_run = {code.file: code.digest for code in scenario.code}
+    checked = [code for code in scenario.code if kind == "sweep" or isinstance(code.value, Rule)]
     return {
         "format": FORMAT,
         "complete": False,
         "kind": kind,
         "scenario": scenario.as_json(),
         "inputs": {
-            str(file): hashlib.sha256(file.read_bytes()).hexdigest()
+            str(file): as_run.get(file) or hashlib.sha256(file.read_bytes()).hexdigest()
             for file in input_files(scenario)
-            if file.is_file()
+            if file in as_run or file.is_file()
         },
-        "code": [code.fingerprint for code in scenario.code if not code.file],
+        "fingerprints": [
+            {"of": code.name, "fingerprint": code.fingerprint, "in_one_file": code.stands_alone}
+            for code in checked
+        ],
         "versions": _versions(),
     }
 
@@ -39,17 +44,46 @@ def check_same_inputs(before: dict[str, Any], now: dict[str, Any], ignoring: tup
     if before.get("kind") != now["kind"]:
         raise HedgerowError(f"this folder holds a {before.get('kind')}, not a {now['kind']}. Choose another.")
     old, new = (_flattened(info["scenario"], info["inputs"]) for info in (before, now))
-    fix = "Undo that, or start again with --overwrite."
     for key in dict.fromkeys([*new, *old]):
         if key not in ignoring and old.get(key) != new.get(key):
-            raise HedgerowError(f"cannot resume: {key}, or a file that it names, has changed. {fix}")
+            raise HedgerowError(f"cannot resume: {key}, or a file that it names, has changed. {FIX}")
     if list(before["scenario"]["populations"]) != list(now["scenario"]["populations"]):
-        raise HedgerowError(f"cannot resume: the populations are in another order. {fix}")
+        raise HedgerowError(f"cannot resume: the populations are in another order. {FIX}")
     if list(before["inputs"].values()) != list(now["inputs"].values()):
-        raise HedgerowError(f"cannot resume: one of {', '.join(now['inputs'])} has changed. {fix}")
-    same_python = before["versions"]["python"] == now["versions"]["python"]  # fingerprints are of bytecode
-    if same_python and before["code"] != now["code"]:
-        raise HedgerowError(f"cannot resume: a rule or schedule, or a value that it uses, has changed. {fix}")
+        raise HedgerowError(f"cannot resume: one of {', '.join(now['inputs'])} has changed. {FIX}")
+    _check_same_code(before, now)
+
+
+def _check_same_code(before: dict[str, Any], now: dict[str, Any]) -> None:
+    if "fingerprints" not in before:
+        for code in now["fingerprints"]:
+            if not code["in_one_file"]:
+                raise HedgerowError(
+                    f"cannot resume: results of format 1 do not hold enough to tell whether {code['of']}, or"
+                    " what it uses, has changed. Start again with --overwrite, or in another folder."
+                )
+        return
+    for old, new in zip(before["fingerprints"], now["fingerprints"], strict=False):
+        if old["fingerprint"] != new["fingerprint"]:
+            reason = _why_unlike(old, new, before["versions"]["python"], now["versions"]["python"])
+            raise HedgerowError(f"cannot resume: {reason}")
+    if len(before["fingerprints"]) != len(now["fingerprints"]):
+        raise HedgerowError(f"cannot resume: a rule has taken the place of a Player of its name. {FIX}")
+
+
+def _why_unlike(old: dict[str, Any], new: dict[str, Any], python_before: str, python_now: str) -> str:
+    for fingerprint in (new["fingerprint"], old["fingerprint"]):
+        if fingerprint.startswith(UNKNOWN):
+            return (
+                f"{new['of']} uses an object of type {fingerprint.split()[1]}, of which it cannot be told"
+                " whether it has changed. Start again with --overwrite."
+            )
+    if python_before.split(".")[:2] != python_now.split(".")[:2]:
+        return (
+            f"it was begun with Python {python_before}, and only that can tell whether {new['of']} has"
+            " changed. Use it, or start again with --overwrite."
+        )
+    return f"a rule or schedule, or a value that it uses, has changed: {new['of']}. {FIX}"
 
 
 def _flattened(value: Any, hashes: dict[str, str], key: str = "") -> dict[str, Any]:

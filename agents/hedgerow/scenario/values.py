@@ -1,12 +1,8 @@
 """The kinds of value that scenario keys take, and short messages for those that do not fit."""
 
-import functools
 import numbers
-import sys
-import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,8 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from hedgerow.compiled.fingerprint import fingerprint_of, reached
+from hedgerow.compiled.fingerprint import fingerprint
 from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.scenario.user_files import run_file
 
 LARGEST = 1e100  # beyond it, squares and sums of a setting could overflow
 
@@ -96,9 +93,12 @@ class Code:
 
     def __init__(self, given: Any, info: ValidationInfo) -> None:
         self.file: Path | None = None
+        self.digest: str | None = None  # of the file as it was run, whatever has become of it since
+        self.stands_alone = False  # whether the file holds all of its code
         if not isinstance(given, str):
             function = getattr(given, "update", given)
-            self.value, self.name = given, f"<{getattr(function, '__qualname__', type(given).__name__)}>"
+            self.value = given
+            self.name = f"<{getattr(function, '__qualname__', type(given).__name__)}>"
             return
         file, _, name = given.rpartition(":")
         if given.startswith("<"):
@@ -110,17 +110,19 @@ class Code:
         self.file = _file(file, info)
         if not self.file.is_file():
             raise HedgerowError(f"there is no file {self.file}.")
-        defined = _definitions(self.file, self.file.read_bytes())
+        source = run_file(self.file)
+        defined = source.definitions
         if name not in defined:
             raise HedgerowError(f'{file} defines no "{name}". {suggestion(name, defined)}')
-        self.value, self.name = defined[name], f"{self.file}:{name}"
+        self.value = defined[name]
+        self.name = f"{self.file}:{name}"
+        self.digest = source.digest
+        self.stands_alone = source.stands_alone
 
     @property
     def fingerprint(self) -> str:
-        """Of its code, and of the numbers and functions that this uses."""
-        return fingerprint_of(
-            reached(*(getattr(self.value, part, self.value) for part in ("update", "start")))
-        )
+        """Of its code, and of all the code and values that this uses, as they are now."""
+        return fingerprint(self.value)
 
     def __repr__(self) -> str:
         return self.name
@@ -130,21 +132,6 @@ class Code:
 
     def __hash__(self) -> int:
         return hash(self.name)
-
-
-@functools.cache
-def _definitions(file: Path, content: bytes) -> dict[str, Any]:
-    """What a user's file defines. It runs once, and again if its content changes.
-
-    It becomes a module, so that what it defines can be pickled, and may import the files beside it.
-    """
-    name = f"{file.stem}_{zlib.crc32(bytes(file) + content):x}".replace(".", "_")
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    exec(compile(content, file, "exec"), vars(module))
-    return {name: value for name, value in vars(module).items() if not name.startswith("__")}
 
 
 def explain(error: ValidationError) -> HedgerowError:

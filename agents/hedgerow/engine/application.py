@@ -1,0 +1,166 @@
+"""Applying a rule, written for one agent, to a block of them.
+
+Each rule gets its own copies of the functions here, compiled or as plain Python, whose globals hold
+that rule. Numba could not cache closures.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from hedgerow.compiled.adoption import Adoption
+from hedgerow.compiled.jit import helper, inline
+from hedgerow.compiled.lanes import WIDTH, Value, anyone, as_word
+from hedgerow.compiled.rows import checked, read_only, rows
+from hedgerow.engine.crowd import Block, Crowd, block_at, unrolled
+from hedgerow.learning.draws import draw, uniform
+from hedgerow.learning.rule import AGENT_FIELDS, Agent, Rule
+
+TOLERANCE = 1e-6  # of a strategy's sum
+START = 0  # the round in which a rule's kernel calls `start` instead of `update`
+TOGETHER = (None,)  # the lanes that a rule is applied to: all in one go,
+IN_TURN = tuple(range(WIDTH))  # or one by one
+
+
+class NoDistributionError(Exception):
+    """A rule's `update` or `start`, as the argument says, left a strategy that is none."""
+
+
+def for_numba(rule: Rule, lanes: tuple, name: str) -> Callable:
+    """`_apply`, ready to be compiled. `name` stands for the rule's code and all that it uses."""
+    adoption = Adoption(name)
+    own = {
+        "_update": adoption.adopt(rule.update, forceinline=True),
+        "_start": adoption.adopt(rule.start),
+        "block_at": inline(block_at.py_func),  # not the one that other kernels share, which checks no bounds
+        "_LANES": lanes,
+    }
+    return _specialise(rule, name, own, lambda function: helper(function, forceinline=True))
+
+
+def for_python(rule: Rule) -> Callable:
+    """`_apply` on NumPy's arrays, which calls the user's own functions for each agent in the game."""
+
+    def update(agent: Agent) -> Any:
+        cut = rule.update(agent)
+        return None if isinstance(cut, np.ndarray) else cut  # hr.normalise returns one only in Python
+
+    own = {
+        "_update": update,
+        "_start": rule.start,
+        "_LANES": IN_TURN,
+        "_is_wanted": lambda crowd, tile, lane: crowd.present[tile, lane] > 0,
+        "block_at": lambda crowd, number: Block(number, *crowd.blocks[number].tolist()),
+        "unrolled": lambda function, paths, arguments: function(paths, arguments),
+        "rows": lambda array, first, count: array.reshape(-1, WIDTH)[first : first + count],
+        "checked": lambda view, lane: view[:, lane],
+        "read_only": lambda view: np.broadcast_to(view, view.shape),
+    }
+    return np.errstate(all="ignore")(_specialise(rule, rule.name, own, lambda function: function))
+
+
+def _specialise(rule: Rule, name: str, own: dict[str, Any], prepare: Callable) -> Callable:
+    namespace = dict(globals())
+
+    def copy(function: Callable) -> Callable:
+        bound = FunctionType(function.__code__, namespace)
+        bound.__qualname__ = name + function.__name__
+        return bound
+
+    for function in (_update_block, _agent, _memory, _parameter, _count_guarded, _is_wanted, _is_broken):
+        namespace[function.__name__] = prepare(copy(function))
+    namespace |= own | {
+        "_View": namedtuple("Agent", (*AGENT_FIELDS, *rule.memory, *rule.scalars, *rule.parameters)),
+        "_memories": _tuple_maker(namespace["_memory"], len(rule.memory + rule.scalars), prepare),
+        "_parameters": _tuple_maker(namespace["_parameter"], len(rule.parameters), prepare),
+        "_FIRST_SCALAR": len(rule.memory),
+        "_TRUSTED": rule.built_in,
+    }
+    return copy(_apply)
+
+
+def _tuple_maker(item: Any, count: int, prepare: Callable) -> Any:
+    """A function of `place` that gives (item(0, place), …, item(count − 1, place))."""
+    if count == 0:
+        return prepare(lambda place: ())
+    before = _tuple_maker(item, count - 1, prepare)
+    return prepare(lambda place: before(place) + (item(count - 1, place),))  # noqa: RUF005
+
+
+_View: Any = None
+_update: Any = None
+_start: Any = None
+_memories: Any = None
+_parameters: Any = None
+_LANES: tuple = ()
+_FIRST_SCALAR = 0
+_TRUSTED = False
+
+
+def _apply(crowd: Crowd, number: int, loss_row: int, loss_stride: int, t: int, schedule: float) -> None:
+    """Start or update one block. A tile's losses are `loss_stride` rows after those of the tile before."""
+    block = block_at(crowd, number)
+    if t != START:
+        unrolled(_update_block, block.paths, (crowd, block, loss_row, loss_stride, t, schedule))
+        return
+    for level in range(block.depth):
+        for lane in _LANES:
+            if _is_wanted(crowd, block.tile + level, lane):
+                agent = _agent(crowd, block, block.paths, level, lane, loss_row, t, schedule)
+                _start(agent)
+                if not _TRUSTED and _is_broken(agent.strategy):
+                    raise NoDistributionError("start")
+
+
+def _update_block(paths: int, arguments: tuple) -> None:
+    crowd, block, loss_row, loss_stride, t, schedule = arguments
+    for level in range(block.depth):
+        for lane in _LANES:
+            if _is_wanted(crowd, block.tile + level, lane):
+                agent = _agent(crowd, block, paths, level, lane, loss_row + level * loss_stride, t, schedule)
+                _count_guarded(_update(agent), crowd, block.tile + level, lane)
+                if not _TRUSTED and _is_broken(agent.strategy):
+                    raise NoDistributionError("update")
+
+
+def _agent(
+    crowd: Crowd, block: Any, paths: int, level: int, lane: Any, loss_row: int, t: int, schedule: float
+) -> Agent:
+    tile = block.tile + level
+    row = block.row + level * paths
+    strategy = checked(rows(crowd.strategy, row, paths), lane)
+    loss = read_only(checked(rows(crowd.scratch, loss_row, paths), lane))
+    rate = checked(rows(crowd.rate, tile, 1), lane)[0]
+    random = uniform(draw(as_word(checked(rows(crowd.stream, tile, 1), lane)[0]), np.uint64(2 * t)))
+    step = rate * (schedule / crowd.loss_scale)
+    fields = (paths, strategy, loss, rate * schedule, rate, step, t, crowd.loss_scale, crowd.guard, random)
+    return _View(*(fields + _memories((crowd, row, paths, lane)) + _parameters((crowd, block.method))))
+
+
+def _memory(index: int, place: tuple) -> Any:
+    crowd, row, paths, lane = place
+    count = paths if index < _FIRST_SCALAR else 1
+    return checked(rows(crowd.memory, index * len(crowd.strategy) + row, count), lane)
+
+
+def _parameter(index: int, place: tuple) -> float:
+    crowd, method = place
+    return crowd.parameters[method, index]
+
+
+def _count_guarded(cut: Value, crowd: Crowd, tile: int, lane: int | None) -> None:
+    if cut is not None and anyone(cut != 0):
+        present = checked(rows(crowd.present, tile, 1), lane)[0]
+        checked(rows(crowd.guarded, tile, 1), lane)[0] += (cut != 0) * present
+
+
+def _is_wanted(crowd: Crowd, tile: int, lane: int | None) -> bool:
+    """Compiled code updates the padding too, which is quicker than asking."""
+    return True
+
+
+def _is_broken(strategy: Any) -> bool:
+    return anyone(((abs(strategy.sum() - 1.0) <= TOLERANCE) & (strategy.min() >= -1e-15)) == 0)
