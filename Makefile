@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: run test lint test-browser test-notebook test-packaging figures studies bench
+.PHONY: run test test-lowest lint test-browser test-notebook test-packaging figures studies bench
 .PRECIOUS: $(VENV)/.with-%
 
 run: $(VENV)/.installed  # fast against slow learners: CSVs, a figure and a report
@@ -13,6 +13,9 @@ run: $(VENV)/.installed  # fast against slow learners: CSVs, a figure and a repo
 
 test: $(VENV)/.with-test  # set HEDGEROW_DATA to include the public networks
 	$(BIN)/pytest -q -n auto
+
+test-lowest: $(VENV)-lowest/.installed  # the same, on the lowest versions that pyproject.toml allows
+	$(VENV)-lowest/bin/pytest -q -n auto
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .
@@ -45,4 +48,10 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.with-%: $(VENV)/.installed
 	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
+
+$(VENV)-lowest/.installed: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python .ci/lowest.py > $(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --constraint $(@D)/constraints.txt --editable ".[test]"
 	touch $@
