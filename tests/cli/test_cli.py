@@ -8,6 +8,7 @@ import pytest
 import hedgerow as hr
 from examples import command
 from hedgerow.cli import main
+from hedgerow.results.folder import Folder
 
 
 @pytest.fixture
@@ -83,3 +84,18 @@ def test_nothing_but_the_summary_is_printed_to_a_pipe(hedgerow):
 def test_a_summary_is_printed_where_only_ascii_can_be(hedgerow):
     done = command("run", "s.toml", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert (done.returncode, "regret" in done.stdout) == (0, True)
+
+
+def test_a_stopped_overwrite_says_how_to_go_on(hedgerow, monkeypatch):
+    def stop(*_, **__):
+        raise KeyboardInterrupt
+
+    hedgerow("run", "s.toml", "--out", "out", "--set", "rounds=5")
+    again = ("run", "s.toml", "--out", "out", "--set", "rounds=8")
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "finish", stop)
+        status, printed = hedgerow(*again, "--overwrite")
+    assert (status, "--out out --resume, and without --overwrite" in printed) == (130, True)
+    assert hr.load("out").info["rounds_played"] == 5
+    assert hedgerow(*again, "--resume")[0] == 0
+    assert hr.load("out").info["rounds_played"] == 8

@@ -1,13 +1,28 @@
 """Writing tables into a folder."""
 
+import shutil
+from pathlib import Path
+
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import hedgerow as hr
+from hedgerow.results import growing_parquet
+from hedgerow.results.checkpoint import load_checkpoint, save_checkpoint
+from hedgerow.results.columns import named, with_plain_text
 from hedgerow.results.folder import Folder
 
+STORED = Path(__file__).parents[1] / "stored"
+both_formats = pytest.mark.parametrize("file_format", ["csv", "parquet"])
 
-@pytest.mark.parametrize("file_format", ["csv", "parquet"])
+
+def save_count(folder, count):
+    save_checkpoint(folder, {"test": {"rows": np.array(count)}, "nothing": {}})
+
+
+@both_formats
 def test_a_table_keeps_the_columns_that_it_began_with(tmp_path, file_format):
     with Folder(tmp_path) as folder:
         folder.begin({"kind": "sweep"}, ["runs"], file_format, overwrite=False)
@@ -15,3 +30,109 @@ def test_a_table_keeps_the_columns_that_it_began_with(tmp_path, file_format):
         folder.append("runs", pa.table({"run": [1], "outcome": ["converged"], "gap": [0.25]}))
         folder.finish()
     assert hr.load(tmp_path).runs.to_dict("list") == {"run": [0, 1], "gap": [0.5, 0.25]}
+
+
+@both_formats
+@pytest.mark.parametrize("seed", range(5))
+def test_the_bytes_depend_on_neither_parts_nor_interruptions(tmp_path, monkeypatch, file_format, seed):
+    monkeypatch.setattr(growing_parquet, "GROUP_ROWS", 3000)
+    rng = np.random.default_rng(seed)
+    numbers = pa.array(rng.normal(size=10_000), mask=rng.random(10_000) < 0.1)
+    names = named(["a", "=b", 'c"\n'], rng.integers(3, size=10_000))
+    whole = with_plain_text(pa.table({"round": np.arange(10_000), "name": names, "x": numbers}))
+    for name in ("whole", "parts"):
+        with Folder(tmp_path / name) as folder:
+            folder.begin({"kind": "run"}, ["rounds"], file_format, overwrite=False)
+            save_count(folder, 0)
+            folder.append("rounds", whole)
+            folder.finish()
+    done = 0
+    while done < len(whole):
+        with Folder(tmp_path / "parts") as folder:
+            stored, marks = load_checkpoint(folder)
+            assert (stored["test"]["rows"], stored["nothing"]) == (done, {})
+            folder.rewind(marks)
+            for size in rng.choice([0, 1, 700, 3100], 3):
+                part = whole.slice(done, size)
+                folder.append("rounds", part.set_column(1, "name", part["name"].dictionary_encode()))
+                done += len(part)
+            save_count(folder, done)
+            if done < len(whole):
+                folder.append("rounds", whole.slice(0, 5))  # to be cut off again
+            if done == len(whole) or rng.random() < 0.5:
+                folder.finish()
+    one, other = (tmp_path / name / f"rounds.{file_format}" for name in ("whole", "parts"))
+    assert one.read_bytes() == other.read_bytes()
+    assert hr.load(tmp_path / "parts").arrow("rounds").equals(whole)
+    assert file_format == "csv" or pq.read_metadata(other).num_row_groups == 4
+
+
+def test_the_last_rounds_rows_are_never_taken_for_those_of_a_lost_journal(tmp_path):
+    with Folder(tmp_path) as folder:
+        folder.begin({"kind": "run"}, ["rounds"], "parquet", overwrite=False)
+        folder.append("rounds", pa.table({"round": [10]}))
+        save_count(folder, 1)
+        folder.append("rounds", pa.table({"round": [15]}))
+        folder.finish()
+    with Folder(tmp_path) as folder:
+        folder.rewind(load_checkpoint(folder)[1])
+        folder.append("rounds", pa.table({"round": [20]}))
+        save_count(folder, 2)
+    (tmp_path / "rounds.arrows").unlink()
+    with (
+        Folder(tmp_path) as folder,
+        pytest.raises(hr.HedgerowError, match=r"rounds\.arrows"),
+    ):
+        load_checkpoint(folder)
+
+
+def test_a_write_that_fails_in_the_background_stops_the_next_checkpoint(tmp_path):
+    with Folder(tmp_path) as folder:
+        folder.begin({"kind": "run"}, ["rounds"], "csv", overwrite=False)
+        (tmp_path / "rounds.csv").mkdir()
+        with pytest.raises(OSError, match=r"rounds\.csv"):
+            folder.append("rounds", pa.table({"round": [1]}))
+            save_count(folder, 1)
+    assert not (tmp_path / "checkpoint.npz").exists()
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-grid", "format-1-crowd", "format-1-grid-sweep"])
+def test_tables_of_format_1_are_cut_back_to_their_checkpoint(tmp_path, name):
+    old = hr.load(STORED / name)
+    with Folder(shutil.copytree(STORED / name, tmp_path / "copy")) as folder:
+        marks = load_checkpoint(folder)[1]
+        folder.rewind(marks)
+        folder.finish()
+    new = hr.load(tmp_path / "copy")
+    assert "rounds" in marks
+    for table in marks:
+        rows = getattr(old, table)
+        if old.info["kind"] == "run":
+            last, every = old.info["rounds_played"], old.info["scenario"]["record"]["every"]
+            if last % every or table == "strategies":  # that round was recorded only for being the last
+                rows = rows[rows["round"] < last]
+        assert getattr(new, table).equals(rows), table
+
+
+@both_formats
+def test_a_stopped_sweep_of_format_1_goes_on(tmp_path, file_format):
+    """Its Parquet, too, grew as CSV."""
+    out = shutil.copytree(STORED / "format-1-grid-sweep-stopped", tmp_path / "copy")
+    lines = (out / "rounds.csv").read_text().splitlines()
+    with (out / "rounds.csv").open("a") as file:
+        file.write("3,1,0.12")
+    with Folder(out) as folder:
+        folder.manifest["file_format"] = file_format
+        folder.claim(name.replace("csv", file_format) for name in folder.manifest["files"])
+    for _ in range(2):
+        with Folder(out) as folder:
+            folder.rewind(load_checkpoint(folder)[1])
+            first = next(folder.read("rounds")).slice(0, 1)
+    with Folder(out) as folder:
+        folder.rewind(load_checkpoint(folder)[1])
+        folder.append("rounds", first)
+        folder.finish()
+    expected = [float(line.split(",")[2]) for line in [*lines[1:], lines[1]]]
+    assert hr.load(out).rounds.potential.tolist() == expected
+    assert hr.load(out).failures.empty
+    assert {file.suffix for file in out.glob("[a-z]*")} == {".json", ".npz", f".{file_format}"}

@@ -1,8 +1,10 @@
 """Saving and opening results."""
 
 import csv
+import io
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import networkx as nx
@@ -129,3 +131,12 @@ def test_two_processes_cannot_write_one_folder(tmp_path):
     with Folder(tmp_path / "out"):
         done = command("run", tmp_path / "s.toml", "--out", tmp_path / "out", "--overwrite")
     assert (done.returncode, "another process is writing" in done.stderr) == (2, True)
+
+
+def test_results_print_on_a_stream_without_greek(monkeypatch):
+    results = hr.run(icml()), hr.sweep(icml({"sweep": {"vary": {"populations.a.mass": [1, 2]}}}))
+    named = hr.run(parallel("x", keys={"populations": {"東京": {"origin": "s", "destination": "t"}}}))
+    assert "東京" in str(named)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
+    print(*results, named, flush=True)
+    assert b"regret" in sys.stdout.buffer.getvalue()

@@ -66,6 +66,11 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, SystemExit, OSError):
-        if (folder / "checkpoint.npz").exists():
-            print(f"Stopped. To go on, repeat the command with --out {folder} --resume", file=sys.stderr)
+        from hedgerow.results.folder import CHECKPOINT, growing_in
+
+        place = growing_in(folder, resume=True)
+        if (place / CHECKPOINT).exists():
+            change = "" if place == folder else ", and without --overwrite"
+            advice = f"repeat the command with --out {folder} --resume{change}"
+            print(f"Stopped. To go on, {advice}", file=sys.stderr)
         raise

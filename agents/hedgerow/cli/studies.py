@@ -40,7 +40,8 @@ def sweep(
 
     If a run fails, the others go on, and the exit status is 1.
     """
-    scenario, folder = read_scenario(file, settings), output_folder(file, out, resume)
+    scenario = read_scenario(file, settings)
+    folder = output_folder(file, out, resume)
     from hedgerow.runs.sweeps import driver
 
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))

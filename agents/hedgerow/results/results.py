@@ -1,6 +1,8 @@
 """Results: tables as pandas DataFrames, and the facts of run.json."""
 
+import sys
 from collections.abc import Iterator, Mapping
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,13 +10,14 @@ import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.results.columns import with_plain_text
-from hedgerow.results.files import read_in_parts, read_table
-from hedgerow.results.folder import Folder, read_manifest
+from hedgerow.results.folder import Folder
+from hedgerow.results.stored import StoredTable
+from hedgerow.results.workspace import standing_manifest
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FOLDER_FACTS = ("file_format", "files", "tables")
+FOLDER_FACTS = ("file_format", "files", "tables", "checksums")
 
 
 class Tables:
@@ -26,11 +29,12 @@ class Tables:
         cls.kinds[kind] = cls
 
     def __init__(
-        self, tables: Mapping[str, pa.Table | Path], info: dict[str, Any], folder: Path | None = None
+        self, tables: Mapping[str, pa.Table | StoredTable], info: dict[str, Any], folder: Path | None = None
     ) -> None:
-        self._tables, self.folder = dict(tables), folder
-        self.info: dict[str, Any] = info | {"complete": True}
-        self._stamps = {name: _stamp(file) for name, file in tables.items() if isinstance(file, Path)}
+        self._tables = dict(tables)
+        self.folder = folder
+        self.info = copy(info)
+        self.info["complete"] = True
 
     @property
     def names(self) -> list[str]:
@@ -49,22 +53,16 @@ class Tables:
 
     def arrow(self, name: str) -> pa.Table:
         """A table as Arrow holds it."""
-        source = self._source(name)
-        return read_table(source, self.info["tables"][name]) if isinstance(source, Path) else source
+        source = self._tables[name]
+        return source.read() if isinstance(source, StoredTable) else source
 
     def parts(self, name: str) -> Iterator[pa.Table]:
         """The same a part at a time, for a stored table that is too large to read whole."""
-        source = self._source(name)
-        if isinstance(source, Path):
-            yield from read_in_parts(source, self.info["tables"][name])
+        source = self._tables[name]
+        if isinstance(source, StoredTable):
+            yield from source.parts()
         else:
             yield with_plain_text(source)
-
-    def _source(self, name: str) -> pa.Table | Path:
-        source = self._tables[name]
-        if isinstance(source, Path) and _stamp(source) != self._stamps[name]:
-            raise HedgerowError(f"{source} has changed since these results were opened. Load them again.")
-        return source
 
     def save(self, folder: str | Path, *, format: str = "csv", overwrite: bool = False) -> None:
         """Write the tables and run.json."""
@@ -72,14 +70,21 @@ class Tables:
             raise HedgerowError(f"{folder} is where these results already are. Choose another folder.")
         with Folder(folder) as target:
             info = {key: value for key, value in self.info.items() if key not in FOLDER_FACTS}
-            target.begin(info | {"complete": False}, self._tables, format, overwrite)
-            for name in self._tables:
-                for part in self.parts(name) if self.folder else [self.arrow(name)]:
+            target.begin(info, self._tables, format, overwrite)
+            for name, source in self._tables.items():
+                if isinstance(source, StoredTable):
+                    target.append(name, source.empty())  # a table without rows has no parts
+                for part in source.parts() if isinstance(source, StoredTable) else [source]:
                     target.append(name, part)
             target.finish()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__} with the tables {', '.join(self._tables)}"
+
+    def __str__(self) -> str:
+        """The summary, with a question mark for each character that standard output cannot take."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return repr(self).encode(encoding, "replace").decode(encoding)
 
 
 class Results(Tables, kind="run"):
@@ -124,14 +129,10 @@ class SweepResults(Tables, kind="sweep"):
 def load(folder: str | Path) -> Any:
     """Open the results of a run, a sweep or a solve. Tables are read when first used."""
     folder = Path(folder)
-    info = read_manifest(folder)
+    info = standing_manifest(folder)
     if not info["complete"]:
         raise HedgerowError(
             f"{folder}: this {info['kind']} has not finished. If it was interrupted, use --resume."
         )
-    files = {name: folder.resolve() / f"{name}.{info['file_format']}" for name in info["tables"]}
-    return Tables.kinds[info["kind"]](files, info, folder)
-
-
-def _stamp(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
+    tables = {name: StoredTable(folder.resolve(), name, info) for name in info["tables"]}
+    return Tables.kinds[info["kind"]](tables, info, folder)

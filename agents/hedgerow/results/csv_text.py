@@ -1,0 +1,129 @@
+"""Tables as CSV text. Floats have the fewest digits that read back exactly, and text is never a formula.
+
+Polars writes numbers about twice as fast as Arrow, but takes a tenth of a second to import. So Arrow
+writes small tables, and spells its numbers as Polars does: the bytes are the same either way.
+"""
+
+import csv
+import io
+import multiprocessing
+import os
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+CHUNK_ROWS = 32_768  # turned into text at a time
+MANY_CELLS = 2_000_000  # that repay importing Polars
+
+# Text that a spreadsheet would run gets an apostrophe before it, and so does text that already has one.
+DANGEROUS = r"^(\s*[=+\-@]|['\t\r])"
+NUMBER = r"^-\d+(\.\d+)?$"
+
+TEXT = pa.large_string()
+IMPORTED_BY = os.getpid()
+
+
+def csv_header(names: Iterable[str]) -> bytes:
+    """Every column's name begins with a word of ours, so none is a formula."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(names)
+    return line.getvalue().encode()
+
+
+def csv_rows(table: pa.Table, cells_before: int = 0) -> Iterator[memoryview]:
+    """The rows, in pieces. `cells_before` is how much of the same table has been written already."""
+    large = cells_before + table.num_rows * table.num_columns >= MANY_CELLS
+    lines = _by_polars if large and not _in_child_process() else _by_arrow
+    for batch in filter(len, table.to_batches(CHUNK_ROWS)):
+        yield lines([_on_text(_quoted, column) for column in batch.columns])
+
+
+def _in_child_process() -> bool:
+    """Polars hangs in a process that was forked from one that had used it."""
+    return os.getpid() != IMPORTED_BY or multiprocessing.parent_process() is not None
+
+
+def _by_polars(columns: list[pa.Array]) -> memoryview:
+    import polars as pl
+
+    text = io.BytesIO()
+    frame = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
+    frame.write_csv(text, include_header=False, quote_style="never")
+    return text.getbuffer()
+
+
+def _by_arrow(columns: list[pa.Array]) -> memoryview:
+    cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
+    cells[-1] = _joined(cells[-1], "\n")
+    lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
+    return memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()]
+
+
+def _floats(column: pa.Array) -> pa.Array:
+    """Arrow's text, but for the numbers that it spells in its own way.
+
+    >>> _floats(pa.array([0.25, 3.0, 2e-6, 1e12, None])).to_pylist()
+    ['0.25', '3.0', '2e-6', '1000000000000.0', None]
+    """
+    text = column.cast(TEXT)
+    values = column.fill_null(0.5).to_numpy()
+    sizes = np.abs(values)
+    with np.errstate(invalid="ignore"):
+        whole = (sizes < 1e10) & (sizes == np.floor(sizes))
+    if whole.any():
+        text = pc.if_else(whole, _joined(text, ".0"), text)
+    odd = (sizes >= 1e-6) & (sizes < 1e-5) | (sizes >= 1e10) & (sizes < 1e16) | np.isnan(sizes)
+    if odd.any():
+        spelled = [repr(value).replace("e-0", "e-").replace("nan", "NaN") for value in values[odd].tolist()]
+        text = pc.replace_with_mask(text, odd, pa.array(spelled, TEXT))
+    return text
+
+
+def _joined(*pieces: pa.Array | str, nulls: str = "replace") -> pa.Array:
+    texts = (pa.scalar(piece, TEXT) if isinstance(piece, str) else piece for piece in (*pieces, ""))
+    return pc.binary_join_element_wise(*texts, null_handling=nulls)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def _on_text(change: Callable[[pa.Array], pa.Array], column: pa.Array) -> pa.Array:
+    """Change a column if it is text, and each name only once if there are fewer names than rows."""
+    if pa.types.is_dictionary(column.type):
+        if len(column.dictionary) < len(column):
+            return _on_text(change, column.dictionary).take(column.indices)
+        column = column.dictionary_decode()
+    return change(column.cast(TEXT)) if is_text(column.type) else column
+
+
+def _quoted(text: pa.Array) -> pa.Array:
+    return _joined('"', pc.replace_substring(defused(text), '"', '""'), '"', nulls="emit_null")
+
+
+def defused(text: pa.Array) -> pa.Array:
+    dangerous = pc.match_substring_regex(text, DANGEROUS)
+    if not pc.any(dangerous).as_py():
+        return text
+    return pc.if_else(
+        pc.and_not(dangerous, pc.match_substring_regex(text, NUMBER)),
+        pc.replace_substring_regex(text, "^", "'", max_replacements=1),
+        text,
+    )
+
+
+def restored(text: pa.Array) -> pa.Array:
+    """Text as it was before it was defused."""
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, "^'", "", max_replacements=1)
+
+
+def has_line_breaks(table: pa.Table) -> bool:
+    """Whether a row may take more than one line."""
+    arrays = (getattr(chunk, "dictionary", chunk) for column in table.columns for chunk in column.chunks)
+    return any(
+        pc.any(pc.match_substring_regex(array, "[\r\n]")).as_py() for array in arrays if is_text(array.type)
+    )

@@ -1,0 +1,81 @@
+"""Tables that grow on the disk. A mark says how far one went, so that it can go on from there."""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from hedgerow.results.csv_text import csv_header, csv_rows, has_line_breaks
+from hedgerow.results.directory import Directory, sync
+from hedgerow.results.files import begins_as, changed, read_in_parts
+
+Mark = Mapping[str, Any]
+
+
+class GrowingTable:
+    """A file that is only added to, with a running checksum."""
+
+    suffix: str
+
+    def __init__(self, directory: Directory, name: str, mark: Mark) -> None:
+        """A new table's mark has only its `types`."""
+        self.file = directory.path / f"{name}.{self.suffix}"
+        self.types = dict(mark["types"])
+        self.written = {key: mark.get(key, 0) for key in ("bytes", "crc32")}
+
+    def mark(self) -> Mark:
+        """Put the rows safely on the disk, and say how far they go."""
+        sync(self.file)
+        return self.written | {"types": self.types}
+
+    def close(self) -> None:
+        """Let go of any open file."""
+
+    def _cut_back(self, header: bytes) -> None:
+        if self.written["bytes"]:
+            os.truncate(self.file, self.written["bytes"])
+        else:
+            self._add([header], "wb")
+
+    def _add(self, pieces: Iterable[Any], mode: str = "ab") -> None:
+        with self.file.open(mode) as file:
+            for piece in pieces:
+                self.written["bytes"] += file.write(piece)
+                self.written["crc32"] = zlib.crc32(piece, self.written["crc32"])
+
+
+class CsvTable(GrowingTable):
+    suffix = "csv"
+
+    def __init__(self, directory: Directory, name: str, mark: Mark) -> None:
+        super().__init__(directory, name, mark)
+        self.line_breaks = mark.get("line_breaks", False)
+        self._cells = 0
+
+    @classmethod
+    def checked(cls, directory: Directory, name: str, mark: Mark) -> Mark:
+        """The mark to go on from, if the table still has the rows that it had."""
+        if not begins_as(file := directory.path / f"{name}.csv", mark):
+            raise changed(file)
+        return mark
+
+    def open(self) -> None:
+        self._cut_back(csv_header(self.types))
+
+    def append(self, rows: pa.Table) -> None:
+        self._add(csv_rows(rows, self._cells))
+        self._cells += rows.num_rows * rows.num_columns
+        self.line_breaks = self.line_breaks or has_line_breaks(rows)
+
+    def read(self) -> Iterator[pa.Table]:
+        return read_in_parts(self.file, self.types, self.line_breaks)
+
+    def mark(self) -> Mark:
+        return {**super().mark(), "line_breaks": self.line_breaks}
+
+    def finish(self) -> dict[str, Any]:
+        """Complete the file, and return its checksum."""
+        sync(self.file)
+        return self.written | {"line_breaks": self.line_breaks}
