@@ -26,13 +26,16 @@ def checked_mark(directory: Directory, name: str, mark: Mark) -> Mark:
     """The mark as it is made today, if the table still has the rows that it had."""
     text = directory.path / f"{name}.csv"
     if directory.manifest["file_format"] == "csv":
-        _check_tail(text, mark, text)
+        if not _has_tail(text, mark):
+            raise changed(text)
         return checksum(text, mark["bytes"]) | {"types": mark["types"], "line_breaks": True}
     file = directory.path / f"{name}.parquet"
-    growing = text.exists() and text.name in directory.manifest["files"]
+    growing = text.name in directory.manifest["files"] and text.exists()
+    source = text if growing else file
     copy = directory.scratch / text.name
-    _write_as_csv(text if growing else file, copy, mark)
-    _check_tail(copy, mark, text if growing else file)
+    _write_as_csv(source, copy, mark)
+    if not _has_tail(copy, mark):
+        raise changed(source)
     rows = sum(map(len, read_in_parts(copy, mark["types"])))
     if growing and not directory.manifest["complete"]:
         with (
@@ -60,29 +63,25 @@ def _write_as_csv(source: Path, target: Path, mark: Mark) -> None:
         file.truncate(min(file.tell(), mark["bytes"]))
 
 
-def _check_tail(text: Path, mark: Mark, table: Path) -> None:
+def _has_tail(text: Path, mark: Mark) -> bool:
     if not text.is_file() or text.stat().st_size < mark["bytes"]:
-        raise changed(table)
+        return False
     with text.open("rb") as handle:
         handle.seek(max(mark["bytes"] - TAIL, 0))
-        if zlib.crc32(handle.read(min(mark["bytes"], TAIL))) != mark["tail"]:
-            raise changed(table)
+        return zlib.crc32(handle.read(min(mark["bytes"], TAIL))) == mark["tail"]
 
 
-def check_table(file: Path, info: Mapping[str, Any], marks: Mapping[str, Mark]) -> None:
-    """Refuse a finished table that disagrees with run.json, or with the checkpoint's marks."""
+def is_whole(file: Path, info: Mapping[str, Any], marks: Mapping[str, Mark]) -> bool:
+    """Whether a finished table agrees with run.json, and with the checkpoint's marks."""
+    if not file.is_file() or (file.suffix == ".csv" and not _ends_a_line(file)):
+        return False
     mark = marks.get(file.stem, {})
-    if not file.is_file():
-        raise changed(file)
-    if file.suffix == ".csv":
-        if "tail" in mark:
-            _check_tail(file, mark, file)
-        grown = info["kind"] == "sweep" and mark and file.stat().st_size != mark["bytes"]
-        if grown or not _ends_a_line(file):
-            raise changed(file)
-    has_its_rows = {"run": _run_has_its_rows, "sweep": _sweep_has_its_rows}.get(info["kind"])
-    if has_its_rows and not has_its_rows(file, info, bool(marks)):
-        raise changed(file)
+    marked = file.suffix == ".csv" and "tail" in mark
+    if marked and not _has_tail(file, mark):
+        return False
+    if info["kind"] == "sweep":
+        return file.stat().st_size == mark["bytes"] if marked else _sweep_has_its_rows(file, info)
+    return info["kind"] != "run" or _run_has_its_rows(file, info, unattended=bool(marks))
 
 
 def _ends_a_line(file: Path) -> bool:
@@ -107,7 +106,7 @@ def _run_has_its_rows(file: Path, info: Mapping[str, Any], unattended: bool) -> 
     return info["rounds_played"] in rows and steady
 
 
-def _sweep_has_its_rows(file: Path, info: Mapping[str, Any], unattended: bool) -> bool:
+def _sweep_has_its_rows(file: Path, info: Mapping[str, Any]) -> bool:
     if file.stem not in ("failures", "runs", *IN_EVERY_ROUND):
         return True
     runs = info["failed_runs"] if file.stem == "failures" else info["runs"] - info["failed_runs"]

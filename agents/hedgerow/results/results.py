@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.results.columns import with_plain_text
+from hedgerow.results.files import read_in_parts, read_table, schema_of
 from hedgerow.results.folder import Folder
 from hedgerow.results.stored import StoredTable
 from hedgerow.results.workspace import standing_manifest
@@ -54,13 +55,15 @@ class Tables:
     def arrow(self, name: str) -> pa.Table:
         """A table as Arrow holds it."""
         source = self._tables[name]
-        return source.read() if isinstance(source, StoredTable) else source
+        if isinstance(source, StoredTable):
+            return read_table(source.checked_file(), source.types, source.line_breaks)
+        return source
 
     def parts(self, name: str) -> Iterator[pa.Table]:
         """The same a part at a time, for a stored table that is too large to read whole."""
         source = self._tables[name]
         if isinstance(source, StoredTable):
-            yield from source.parts()
+            yield from read_in_parts(source.checked_file(), source.types)
         else:
             yield with_plain_text(source)
 
@@ -73,8 +76,8 @@ class Tables:
             target.begin(info, self._tables, format, overwrite)
             for name, source in self._tables.items():
                 if isinstance(source, StoredTable):
-                    target.append(name, source.empty())  # a table without rows has no parts
-                for part in source.parts() if isinstance(source, StoredTable) else [source]:
+                    target.append(name, schema_of(source.types).empty_table())  # it may have no parts
+                for part in self.parts(name) if isinstance(source, StoredTable) else [source]:
                     target.append(name, part)
             target.finish()
 
