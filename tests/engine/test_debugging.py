@@ -1,5 +1,6 @@
 """A user can step through a rule, and stop one that never ends."""
 
+import functools
 import os
 import signal
 import subprocess
@@ -99,9 +100,9 @@ def test_two_interrupts_end_a_rule_that_loops_for_ever(folder, rule):
         "--set",
         f"populations.all.rule=rules.py:{rule}",
     ]
-    with subprocess.Popen(
-        line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job would not
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(line, cwd=folder, preexec_fn=listen, **pipes) as process:
         try:
             assert process.stdout.readline() == "here\n"
             for _ in range(2):
