@@ -9,7 +9,7 @@ import pytest
 from hedgerow.compiled.fingerprint import UNKNOWN, fingerprint
 
 IMPORTS = """
-import abc, collections, dataclasses, enum, functools, logging, math, pathlib, typing
+import abc, collections, dataclasses, enum, functools, logging, math, pathlib, sys, typing
 import numba, numpy as np, pandas as pd, hedgerow as hr
 """
 
@@ -44,6 +44,9 @@ SOURCES = {
     "vectorized function": "f = np.vectorize(lambda t: KNOB)",
     "compiled helper": "K = KNOB\n@numba.njit\ndef g(): return K\ndef f(t): return g()",
     "logging": "L = logging.getLogger('mine')\nP = pathlib.Path('KNOB')\ndef f(t): L.info(P)",
+    "printing": "def f(t): print(KNOB, file=sys.stderr)",
+    "compiled ufunc": "@numba.vectorize\ndef f(t): return KNOB",
+    "super": "class B:\n def a(self): return KNOB\nclass F(B):\n def a(self): return super().a()\nf = F()",
     "rule": "@hr.rule\ndef f(agent): agent.strategy[0] = KNOB; hr.normalise(agent.strategy)",
     "rule's start": "def s(agent): agent.m[0] = KNOB\n@hr.rule(start=s, memory='m')\ndef f(agent): pass",
     "player": "class f(hr.Player):\n def learn(self, losses, step): return KNOB",

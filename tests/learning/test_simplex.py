@@ -1,5 +1,7 @@
 """The rules' helpers, called from plain Python."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq
@@ -47,3 +49,7 @@ def test_a_player_that_uses_them_plays_hedge():
 
     ours, theirs = (hr.run(parallel("x", "2*x", rule=rule)).paths.share for rule in (Hedger, "hedge"))
     assert ours.to_numpy() == pytest.approx(theirs.to_numpy(), abs=1e-12)
+
+
+def test_they_go_to_workers_by_name():
+    assert pickle.dumps(hr.project, 0).startswith(b"chedgerow.learning.simplex\nproject\n")

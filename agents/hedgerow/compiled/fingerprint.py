@@ -7,6 +7,7 @@ import functools
 import hashlib
 import inspect
 import secrets
+import sys
 from types import CodeType, FunctionType, MappingProxyType, MethodType
 from typing import Any
 
@@ -59,11 +60,18 @@ class Survey:
         if id(value) not in self._seen:
             self.met.append(value)  # which also keeps its id from being used again
             self._seen[id(value)] = f"cycle to {depth}"
-            parts = [self._digest(part, depth + 1) for part in self._parts(value)]
+            parts = [self._digest(part, depth + 1) for part in self._readable_parts(value)]
             if isinstance(value, set | frozenset):
                 parts.sort()
             self._seen[id(value)] = _hashed(" ".join(parts).encode())
         return self._seen[id(value)]
+
+    def _readable_parts(self, value: Any) -> list[Any]:
+        try:
+            return self._parts(value)
+        except Exception:  # objects refuse in all manner of ways
+            self.unread.append(value)
+            return []
 
     def _parts(self, value: Any) -> list[Any]:
         """The values that make up a value."""
@@ -102,12 +110,8 @@ class Survey:
 
     def _pickled_parts(self, value: Any) -> list[Any]:
         """What pickle would keep of it."""
-        try:
-            reducer: Any = copyreg.dispatch_table.get(type(value))
-            recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-        except Exception:  # objects refuse in all manner of ways
-            self.unread.append(value)
-            return []
+        reducer: Any = copyreg.dispatch_table.get(type(value))
+        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
         if not isinstance(recipe, str):
             return [*recipe[:3], *(list(items or ()) for items in recipe[3:5])]
         if not is_library(home(value)) or not recipe.replace(".", "_").isidentifier():
@@ -119,6 +123,8 @@ def _wrapper_parts(value: Any) -> list[Any]:
     """Of the things that pickle keeps by name or not at all, though their content can be read."""
     if isinstance(value, enum.Enum):
         return [type(value), {name: item for name, item in vars(value).items() if name != "_sort_order_"}]
+    if value is sys.stdout or value is sys.stderr:
+        return ["terminal"]
     if isinstance(value, MethodType):
         return ["method", value.__func__, value.__self__]
     if isinstance(value, property):

@@ -4,6 +4,7 @@ They are compiled even under NUMBA_DISABLE_JIT, which here asks only that users'
 """
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -69,3 +70,8 @@ class _Helper(_Kernel):
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.in_python(*arguments, **keywords)
+
+    def __reduce__(self) -> Any:
+        """By name where it has one, as when a user's code that imported it goes to a worker."""
+        named = getattr(sys.modules.get(self.__module__), self.__qualname__, None) is self
+        return self.__qualname__ if named else super().__reduce__()
