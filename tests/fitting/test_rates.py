@@ -132,7 +132,7 @@ def test_a_labs_spreadsheets_are_read(lab, change):
         ("strategies", "0.25", "half", "line 4: probability must be one number"),
         ("strategies", "2,a", "1,a", "listed twice"),
         ("strategies", "1,a", "0,a", "line 2: round must be a whole number"),
-        ("strategies", "probability", "share", "no line names the columns"),
+        ("strategies", "probability", "share", 'columns = { probability = "share" }'),
         ("paths", "2,a", "2,A", "a has no row in round 2"),
         ("paths", "3.0", "", "a has an empty loss in round 2"),
         ("paths", "2,a", "1,a", "two losses in round 1"),
@@ -171,3 +171,48 @@ def test_another_built_in_rule_is_not_passed_off_as_hedge():
         hr.run(icml({"record": {"strategies": True}}).replace({"populations.a.rule": "rep"}))
     )
     assert fitted.note.tolist() == ["its rule is not Hedge", ""]
+
+
+def test_two_dataframes_give_what_their_run_gives():
+    results = hr.run(icml(RECORDED, agents=2, start="random"))
+    fitted = hr.fit_rates(results.strategies, results.paths, loss_scale=results.info["loss_scale"])
+    pd.testing.assert_frame_equal(fitted, hr.fit_rates(results), check_dtype=False)
+
+
+def test_a_labs_own_titles():
+    data = observed([0.5, 0.25, 0.1], [2, 3, 1.5])
+    strategies = data.strategies.rename(columns={"agent": "Subject", "probability": "weight"})
+    fitted = hr.fit_rates(strategies, data.paths, columns={"probability": "weight"})
+    assert fitted.iloc[0, :3].tolist() == ["Zoë", pytest.approx(np.log(3)), pytest.approx(1)]
+    with pytest.raises(hr.HedgerowError, match="Pass two tables"):
+        hr.fit_rates(strategies)
+
+
+@pytest.mark.parametrize("delay", [0, 2])
+@pytest.mark.parametrize("guard", [False, 0.6])
+def test_paths_that_join_do_not_bias_the_fit(delay, guard):
+    losses = np.random.default_rng(3).uniform(1, 3, (30, 4))
+    shares = np.array([0.5, 0.5])
+    rows = []
+    for t in range(1, 31):
+        rows += [(t, f"p{path}", share, losses[t - 1, path]) for path, share in enumerate(shares)]
+        seen = losses[max(t - delay, 1) - 1, : len(shares)]
+        shares = softmax(np.log(shares) - np.minimum(0.8 * t**-0.3 * (seen - seen.min()), guard or np.inf))
+        if t in (4, 9):
+            shares = np.append(0.8 * shares, 0.2)
+    play = pd.DataFrame(rows, columns=["round", "path", "probability", "loss"]).assign(
+        agent=1, population="a"
+    )
+    drivers = {"delay": delay, "rate": {"offset": 1}, "rule": {"name": "hedge"}}
+    info = {"scenario": {"guard": guard, "populations": {"a": drivers}}}
+    run = SimpleNamespace(
+        strategies=play.drop(columns="loss"), paths=play.drop(columns="probability"), info=info
+    )
+    assert hr.fit_rates(run).iloc[0, 1:3].tolist() == pytest.approx([0.8, 0.3], 1e-9)
+
+
+def test_an_agent_that_takes_one_path_gets_a_note_and_no_rate():
+    data = observed([0.5, 0.25, 0.1], [2, 3, 1.5])
+    fitted = hr.fit_rates(data.strategies.assign(chosen=[True, False] * 3), data.paths).iloc[0]
+    assert np.isnan(fitted.initial)
+    assert "one path a round" in fitted.note

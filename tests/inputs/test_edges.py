@@ -5,7 +5,12 @@ import pytest
 from hedgerow.errors import HedgerowError
 from hedgerow.game.osm import with_bpr_costs
 from hedgerow.inputs.builtin import NAMES, builtin_network
-from hedgerow.inputs.edges import network_from_edges, network_from_graph
+from hedgerow.inputs.edges import network_from_edges
+from hedgerow.scenario.roads import NetworkSection, build_network
+
+
+def network_from_graph(graph, **keys):
+    return build_network(NetworkSection(graph=graph, **keys))
 
 
 def edges(*triples):
@@ -51,7 +56,7 @@ def graph():
 
 
 def test_a_graph_mixes_formulas_and_bpr(graph):
-    network = network_from_graph(graph)
+    network = network_from_graph(graph, toll_factor=0)
     assert network.costs([4, 4, 4]) == pytest.approx([2, 6.8, 9])
     assert network.tolls.tolist() == [3, 0, 0]
     np.testing.assert_array_equal(network.positions, [[1, 2], [3, 4], [np.nan, np.nan]])
@@ -76,16 +81,29 @@ def test_an_undirected_graph_is_refused(graph):
         ({"maxspeed": ["20", "40"], "lanes": ["3", "2"]}, 2, 1800),
         ({"maxspeed": "['20', '40']", "lanes": "1", "oneway": "False"}, 2, 900),
         ({"maxspeed": "30 mph"}, 2 / 1.609344, 900),
-        ({"maxspeed": "DE:urban", "lanes": np.nan}, 4, 900),
+        ({"maxspeed": "DE:urban", "lanes": np.nan}, 1.2, 900),
+        ({"maxspeed": "DE:motorway"}, 0.5, 900),
+        ({"maxspeed": "7,5"}, 8, 900),
+        ({"maxspeed": "walk"}, 4, 900),
+        ({"maxspeed": ["none", "60"]}, 1, 900),
+        ({"lanes": "4", "oneway": 0}, 4, 1800),
+        ({"lanes": "3", "lanes:forward": "2", "oneway": False, "reversed": False}, 4, 1800),
+        ({"lanes": "3", "lanes:forward": "2", "oneway": False, "reversed": True}, 4, 900),
+        ({"lanes": "5", "lanes:both_ways": "1", "oneway": False}, 4, 1800),
+        ({"lanes:backward": "3", "oneway": False, "reversed": "True"}, 4, 2700),
+        ({"lanes": "4", "capacity": 123}, 4, 123),
         ({"maxspeed": "60", "speed_kph": np.float64(120)}, 0.5, 900),
         ({"maxspeed": "60", "travel_time": 90.0}, 1.5, 900),
     ],
 )
 def test_costs_from_osmnx_attributes(road, minutes, capacity):
     graph = nx.MultiDiGraph([(1, 2, {"length": 1000.0, **road})])
-    network = network_from_graph(with_bpr_costs(graph, default_speed=15))
-    assert network.costs([capacity]) == pytest.approx([1.15 * minutes])
-    assert "capacity" not in graph.edges[1, 2, 0]
+    before = dict(graph.edges[1, 2, 0])
+    for roads, keys in (with_bpr_costs(graph, default_speed=15), {}), (graph, {"default_speed": 15}):
+        roads.edges[1, 2, 0]["highway"] = before["highway"] = "primary"
+        network = network_from_graph(roads, columns={"two_way": ""}, **keys)
+        assert network.costs([capacity]) == pytest.approx([1.15 * minutes])
+    assert graph.edges[1, 2, 0] == before
 
 
 @pytest.mark.parametrize(("road", "message"), [({"length": 5}, "no speed"), ({"maxspeed": 5}, 'no "length"')])

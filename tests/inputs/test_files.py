@@ -25,7 +25,7 @@ LINKS = f"""\
 """
 TRIPS = """\
 <NUMBER OF ZONES> 3
-<TOTAL OD FLOW> 999
+<TOTAL OD FLOW> 56.5
 <END OF METADATA>
 
 Origin 2
@@ -49,17 +49,8 @@ GRAPHML = """\
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return write
-
-
-@pytest.fixture
 def network(write):
-    return read_network(write("small.tntp", LINKS))
+    return read_network(write("small.tntp", LINKS), toll_factor=0)
 
 
 def pairs(demand, network):
@@ -99,7 +90,7 @@ def test_tntp_as_published(write, name, form):
     assert pairs(demand, network) == [("2", "3", 2.5), ("1", "3", 4)]
 
 
-def test_without_factors_a_tntp_toll_counts_for_nothing(network):
+def test_at_a_factor_of_0_a_tntp_toll_counts_for_nothing(network):
     assert (network.costs([0, 0, 0]) + network.tolls).tolist() == [2, 0, 3]
 
 
@@ -124,8 +115,10 @@ def test_large_ids_a_zero_cost_cycle_and_a_dead_end(write):
     ],
 )
 def test_the_header_says_whether_the_ninth_column_is_a_toll(write, header, toll):
-    network = read_network(write("a.tntp", LINKS.replace(HEADER, header)), toll_factor=1)
-    assert network.costs([0, 0, 0])[0] == 2 + toll
+    file = write("a.tntp", LINKS.replace(HEADER, header))
+    assert read_network(file, toll_factor=1 if toll else None).costs([0, 0, 0])[0] == 2 + toll
+    with pytest.raises(HedgerowError, match="line 7: it has a toll" if toll else "no toll column"):
+        read_network(file, toll_factor=None if toll else 1)
 
 
 @pytest.mark.parametrize(
@@ -134,12 +127,12 @@ def test_the_header_says_whether_the_ninth_column_is_a_toll(write, header, toll)
         ("\t10\t7\t2", "\t\t7\t2", "line 7: capacity"),
         ("\t10\t7\t2", "\t0\t7\t2", "line 7: capacity"),
         ("\t10\t7\t2", "\t10\t7\t", "line 7: free_flow_time"),
-        ("\t10\t7\t2", "\t10\t7\tinf", "line 7: free_flow_time"),
+        ("\t10\t7\t2", "\t10\t7\t-inf", "line 7: free_flow_time"),
         ("\t10\t7\t2", "\t1e-200\t7\t2", "line 7: the cost overflows"),
         ("\t0.5\t", "\t-0.5\t", "line 7: b must"),
-        ("\t0.5\t", "\t0,5\t", 'line 7: b must be a number, like 1500.5, not "0,5"'),
+        ("\t0.5\t", "\t0,5\t", 'line 7: b must be one number, like 1500.5, not "0,5"'),
         ("\t1\t2\t1000000", "\t\t2\t1000000", "line 8: a link starts with two whole node numbers"),
-        ("\t3\t1\t1\t60\t0\t1\t;", "", "line 9: free_flow_time"),
+        ("\t3\t1\t1\t60\t0\t1\t;", "", "line 9: this link has 4 fields, but the header has 10"),
         ("NODE> 2", "NODE> two", "line 2: <FIRST THRU NODE>"),
         (";\n\t1\t2", ";\t1\t2", "line 7: there is text after"),
     ],
@@ -170,14 +163,14 @@ def test_an_unusual_order_with_an_unknown_title_is_refused(write):
 
 
 def test_a_links_file_that_was_cut_short_is_reported(write, caplog):
-    read_network(write("a.tntp", LINKS.rsplit("\n", 2)[0]))
+    read_network(write("a.tntp", LINKS.rsplit("\n", 2)[0]), toll_factor=0)
     assert "declares 3 links and holds 2" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("9 : 0.0", "9 : 1.0", 'line 9: the network has no node "9"'),
+        ("9 : 0.0", "9 : 0.01", 'line 9: the network has no node "9"'),
         ("4.0", "-4.0", "line 9: demand"),
         ("4.0", "nan", "line 9: demand"),
         ("4.0", "four", "line 9: demand"),
@@ -197,7 +190,9 @@ def test_a_node_file_beside_the_links_gives_positions(write):
     assert network_files(links) == [links]
     nodes = write("net_node.tntp", "Node\tX\tY\t;\n3 \t0.5 \t \t-2\t;\n1 4 5;\n")
     assert network_files(links) == [links, nodes]
-    np.testing.assert_array_equal(read_network(links).positions, [[4, 5], [np.nan, np.nan], [0.5, -2]])
+    np.testing.assert_array_equal(
+        read_network(links, toll_factor=0).positions, [[4, 5], [np.nan, np.nan], [0.5, -2]]
+    )
 
 
 @pytest.mark.parametrize(
@@ -247,7 +242,7 @@ def test_csv_as_spreadsheets_save_it(write, network, form):
 
 def test_csv_with_bpr_columns_and_positions(write):
     text = "Source,Target,Free flow time (min),Capacity,Alpha,Beta,Toll,from_x,from_y\na,b,2,10,0.5,2,7,3,4\n"
-    network = read_network(write("a.csv", text))
+    network = read_network(write("a.csv", text), toll_factor=0)
     assert (network.costs([20]), network.tolls) == (6, 0)
     assert read_network(write("a.csv", text), toll_factor=2).costs([20]) == 20
     np.testing.assert_array_equal(network.positions, [[3, 4], [np.nan, np.nan]])
@@ -256,9 +251,9 @@ def test_csv_with_bpr_columns_and_positions(write):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,1\n", "no line names the columns from, to"),
+        ("1,2,1\n", "no column is titled from or to.*Start with a row of titles"),
         ("from,to,cost\n", "the network has no edges"),
-        ("from,to,cost,Cost\na,b,1,2\n", 'line 1: two columns are called "cost"'),
+        ("from,to,cost,Cost\na,b,1,2\n", '"cost" and "Cost" could each be the cost'),
         ("from,to,cost\n\na,b,1\nb,c\n", "line 4: it has no cost"),
         ("from,to,cost\na,b,min(x,1)\n", "line 2: there are more cells than titles"),
         ('from,to,cost\na,b,"1,5"\n', "line 2: .*Write 1.5"),
@@ -274,9 +269,9 @@ def test_csv_with_bpr_columns_and_positions(write):
         ("from,to,cost\ns,a b,1\na b,t,1\na\xa0b,t,1\n", r"line 4: the node 'a\\xa0b' has no way in.*'a b'"),
         ("from,to,free_flow_time,capacity,alpha1\na,b,1,1,2\n", 'line 2: it has no "b", but has "alpha1"'),
         ("from,to,free_flow_time,capacity,a,b\na,b,1,1,2,3\n", 'line 2: it has no "power", but has "a"'),
-        ("from,to,cost,Two way\na,b,1,no\nb,c,1,yes\n", 'line 3: two_way is "yes".*from c to b'),
+        ("from,to,cost,Two way\na,b,1,no\nb,c,1,yes\n", 'line 3: Two way is "yes".*from c to b'),
         ("from,to,cost,oneway\na,b,1,True\nb,c,1,0\n", 'line 3: oneway is "0"'),
-        ("from,to,cost,One-way\na,b,1,-1\n", 'line 2: one_way is "-1"'),
+        ("from,to,cost,One-way\na,b,1,-1\n", 'line 2: One-way is "-1"'),
         ("from,to,cost,direction\na,b,1,north\nb,c,1,both\n", 'line 3: direction is "both"'),
         ("from;to;cost\na;b;max(x,0,5)\n", "line 2: the commas"),
         ("from,to,free_flow_time,capacity,b\na,b,1,1,\n", "line 2: b must"),

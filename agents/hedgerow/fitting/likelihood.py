@@ -13,7 +13,9 @@ from scipy.special import xlogy
 
 from hedgerow.arrays import Bools, Floats, Ints
 
-ITERATIONS, SETTLED, LONGEST_STRIDE = 60, 1e-9, 1.0  # the last two are changes in θ
+ITERATIONS = 60
+SETTLED = 1e-9  # a change in θ
+LONGEST_STRIDE = 1.0  # likewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Steps:
 
     def fit(self) -> tuple[Floats, Bools]:
         """θ as [2, agent], and whether it settled. An agent's stride is halved while it would fit worse."""
-        theta, stride = self._first_guess(), np.ones(self.agents)
+        theta = self._first_guess()
+        stride = np.ones(self.agents)
         divergence, change = self._score(theta)
         for _ in range(ITERATIONS):
             size = np.abs(change).max(0)
@@ -40,7 +43,8 @@ class Steps:
             tried = theta + change * stride / np.maximum(size / LONGEST_STRIDE, 1)
             new_divergence, new_change = self._score(tried)
             better = new_divergence <= divergence + 1e-15 * self.counts
-            theta, change = np.where(better, tried, theta), np.where(better, new_change, change)
+            theta = np.where(better, tried, theta)
+            change = np.where(better, new_change, change)
             divergence = np.where(better, new_divergence, divergence)
             stride = np.where(better, np.minimum(1.5 * stride, 1), stride / 3)
         return theta + np.where(size < SETTLED, change, 0), np.abs(change).max(0) * stride < 1e-4

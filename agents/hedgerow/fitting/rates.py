@@ -1,6 +1,7 @@
 """Estimating each agent's learning rate from its observed play."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,32 @@ from hedgerow.arrays import Bools, Floats
 from hedgerow.errors import HedgerowError, located
 from hedgerow.fitting.likelihood import Steps
 from hedgerow.fitting.transitions import transitions
-from hedgerow.inputs.observations import read_observations
+from hedgerow.inputs.frames import is_frame
+from hedgerow.inputs.observations import observed_file, read_observations
 from hedgerow.learning.rules import GUARD, RULES
 from hedgerow.results.folder import MANIFEST
 from hedgerow.results.results import load
 
 EQUAL = 1e-8  # a step whose losses have a relative standard deviation below this says nothing of its rate
 LOOSEST = np.array([[1.0], [0.5]])  # standard errors of ln(initial) and decay beyond which a fit says nothing
+SAMPLES = "it takes one path a round, and sees losses that the tables do not hold"
 
 
-def fit_rates(observed: Any, *, loss_scale: float | None = None, offset: float | None = None) -> pd.DataFrame:
+def fit_rates(
+    observed: Any,
+    paths: Any = None,
+    *,
+    loss_scale: float | None = None,
+    offset: float | None = None,
+    guard: float | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
     """Each agent's `initial` rate (its factor included) and `decay`, taking it for a Hedge learner.
 
-    `observed` is a run's results, or a folder that holds them or just strategies.csv and paths.csv.
-    ρ and the schedule's offset are the run's own, or else 1. A rate that the play does not identify
-    is NaN, and `note` says why.
+    `observed` is a run's results, or a folder that holds them or just strategies.csv and paths.csv. Or it
+    is the strategies and `paths` the paths, as DataFrames or files, with `columns` for unusual titles.
+    ρ, the schedule's offset and the guard are the run's own, or else 1, 1 and none. A rate that the play
+    does not identify is NaN, and `note` says why.
 
     >>> import hedgerow as hr
     >>> drivers = {"origin": "s", "destination": "t", "rate": {"initial": 0.8, "decay": 0.3}}
@@ -34,32 +46,59 @@ def fit_rates(observed: Any, *, loss_scale: float | None = None, offset: float |
        agent  initial  decay
     0      1      0.8    0.3
     """
-    for name, value in {"loss_scale": loss_scale, "offset": offset}.items():
+    for name, value in {"loss_scale": loss_scale, "offset": offset, "guard": guard or None}.items():
         if value is not None and not 0 < value < math.inf:
             raise HedgerowError(f"{name} should be a positive number, got {value}.")
-    folder = Path(observed) if isinstance(observed, str | Path) else None
-    if folder:
-        observed = load(folder) if (folder / MANIFEST).exists() else read_observations(folder)
-    info = getattr(observed, "info", {})
-    with located(folder):
-        agents, steps = _steps(observed, info, offset)
+    tables = _tables(observed, paths, columns or {})
+    info = getattr(tables, "info", {})
+    with located(observed if isinstance(observed, str | Path) and paths is None else None):
+        if info.get("kind", "run") != "run":
+            raise HedgerowError(f"this is a {info['kind']}. Rates are fitted to one run.")
+        agents, steps = _steps(tables, info, offset, (_guard(info) if guard is None else guard) or math.inf)
+    unfit = {
+        "its rule is not Hedge": _other_rules(agents, info),
+        SAMPLES: _sampling(agents, tables.strategies),
+    }
     with np.errstate(all="ignore"):  # what the play leaves undefined is NaN, and gets a note
-        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), _other_rules(agents, info))
+        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), unfit)
     return pd.concat([agents["agent"], found, agents.drop(columns="agent")], axis=1)
 
 
-def _steps(observed: Any, info: dict[str, Any], offset: float | None) -> tuple[pd.DataFrame, Steps]:
+def _tables(observed: Any, paths: Any, columns: Mapping[str, str]) -> Any:
+    """Something that has the tables `strategies` and `paths`."""
+    if paths is not None:
+        return read_observations(observed, paths, columns)
+    if is_frame(observed):
+        raise HedgerowError("the losses are missing. Pass two tables: fit_rates(strategies, paths).")
+    folder = Path(observed) if isinstance(observed, str | Path) else None
+    if folder and not (folder / MANIFEST).exists():
+        return read_observations(observed_file(folder, "strategies"), observed_file(folder, "paths"), columns)
+    if columns:
+        raise HedgerowError("columns goes with tables of your own, not with a run's. Remove it.")
+    return load(folder) if folder else observed
+
+
+def _guard(info: dict[str, Any]) -> float:
+    """The run's guard, or 0 if it had none."""
+    scenario = info.get("scenario", {})
+    stated = info.get("guard", scenario.get("guard"))
+    if isinstance(stated, int | float):
+        return float(stated)
+    return GUARD if scenario.get("loss_scale") == "equilibrium" else 0.0
+
+
+def _steps(
+    observed: Any, info: dict[str, Any], offset: float | None, guard: float
+) -> tuple[pd.DataFrame, Steps]:
     """The agents, and those of their steps in which the losses differed."""
-    if info.get("kind", "run") != "run":
-        raise HedgerowError(f"this is a {info['kind']}. Rates are fitted to one run.")
-    scenario, strategies = info.get("scenario", {}), observed.strategies
-    populations = scenario.get("populations", {})
-    guard = GUARD if scenario.get("loss_scale") == "equilibrium" else math.inf
+    strategies = observed.strategies
+    populations = info.get("scenario", {}).get("populations", {})
     delays = {name: each["delay"] for name, each in populations.items()}
     cells = _informative(transitions(strategies, observed.paths, delays), guard)
     agents = strategies.filter(["agent", "population"]).drop_duplicates("agent", ignore_index=True)
     opening = ~cells.duplicated(["agent", "round"]).to_numpy()
-    steps, offsets = cells[opening], {name: each["rate"]["offset"] for name, each in populations.items()}
+    steps = cells[opening]
+    offsets = {name: each["rate"]["offset"] for name, each in populations.items()}
     scale = offset or (steps["population"].map(offsets).to_numpy(float) if offsets else 1.0)
     return agents, Steps(
         agents=len(agents),
@@ -93,13 +132,20 @@ def _other_rules(agents: pd.DataFrame, info: dict[str, Any]) -> Bools:
     return agents["population"].isin(others).to_numpy() if others else np.zeros(len(agents), bool)
 
 
-def _estimates(steps: Steps, loss_scale: float, other_rule: Bools) -> pd.DataFrame:
+def _sampling(agents: pd.DataFrame, strategies: pd.DataFrame) -> Bools:
+    """The agents that took one path a round."""
+    takers = strategies["agent"][strategies["chosen"].notna()] if "chosen" in strategies else []
+    return agents["agent"].isin(takers).to_numpy()
+
+
+def _estimates(steps: Steps, loss_scale: float, unfit: dict[str, Bools]) -> pd.DataFrame:
     theta, settled = steps.fit()
-    errors, counts = steps.errors(theta), steps.counts
+    errors = steps.errors(theta)
+    counts = steps.counts
     moved = steps.by_agent(steps.by_step(np.abs(steps.after - steps.before))) > 1e-14 * counts
     first_only = (counts == 1) & (steps.by_agent(steps.x) == 0)
     cases = [  # the first that holds gives the note, the initial step and the decay
-        (other_rule, "its rule is not Hedge", np.nan, np.nan),
+        *((which, why, np.nan, np.nan) for why, which in unfit.items()),
         (counts == 0, "the losses on its paths were equal, or the guard cut every step", np.nan, np.nan),
         (~moved, "it never changed its strategy", 0.0, np.nan),
         (~settled, "no finite, positive rate fits best", np.nan, np.nan),

@@ -12,11 +12,13 @@ ROUNDING = 0.021  # how far from 1 the probabilities that people typed may sum
 def transitions(strategies: pd.DataFrame, paths: pd.DataFrame, delays: Mapping[str, int]) -> pd.DataFrame:
     """A row for each agent, round and path in use: probability, `next` probability and `excess` loss.
 
-    The excess is over the cheapest path, in use or not. Both probabilities sum to 1 over a step's rows.
+    The excess is over the cheapest path, in use or not. Both probabilities sum to 1 over a step's rows,
+    which undoes the shrinking when a new path joins in the next round.
     """
     _check_strategies(strategies)
     roads = [key for key in ("population", "path") if key in strategies and key in paths]
-    losses, steps = _losses(paths, roads), _with_next(strategies)
+    losses = _losses(paths, roads)
+    steps = _with_next(strategies)
     delay = steps["population"].map(delays).fillna(0).astype(int) if delays else 0
     steps = _with_losses(steps.assign(seen=(steps["round"] - delay).clip(lower=1)), losses, roads)
     steps["excess"] = steps["loss"] - steps.groupby(["agent", "round"])["loss"].transform("min")
@@ -68,6 +70,8 @@ def _with_losses(steps: pd.DataFrame, losses: pd.DataFrame, roads: list[str]) ->
     steps = steps[steps["seen"].isin(seen["seen"])].merge(seen, how="left", indicator="found")
     if steps.empty:
         raise HedgerowError("paths: it has none of the rounds that strategies has.")
+    unseen = (steps["found"] == "left_only") & (steps["seen"] < steps["round"])  # a path found since then
+    steps = steps[~unseen.groupby([steps["agent"], steps["round"]]).transform("any")]
     used = steps[steps["probability"] > 0]
     _refuse(
         used[used["found"] == "left_only"],

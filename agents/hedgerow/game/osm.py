@@ -3,13 +3,17 @@
 import math
 import re
 import statistics
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hedgerow.errors import HedgerowError, located
+from hedgerow.game.speed_limits import speeds
 
-_KPH_PER_MPH = 1.609344
-_QUANTITY = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[+-]?\d+)?)\s*(mph)?")
+Road = Mapping[str, Any]
+
+_QUANTITY = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?")
+_COUNT = "edges_with_default_"  # and then what they lacked: attributes of the graph
 
 
 def with_bpr_costs(
@@ -18,9 +22,12 @@ def with_bpr_costs(
     """A copy of the graph in which each edge has a `free_flow_time` (minutes) and a `capacity`.
 
     The time is `travel_time` (seconds), or else `length` (metres) at the first of `speed_kph`,
-    `maxspeed` and `default_speed` (km/h). The capacity is `lane_capacity` for each of the edge's
-    `lanes`, of which a two-way street gives half to each direction. Of several values, as in
-    `70|100`, the mean speed counts, and the fewest lanes.
+    `maxspeed` and `default_speed` (km/h). Without that, it is at the mean speed of the same kind of
+    `highway`. The capacity is `lane_capacity` for each lane in the edge's direction. Of several values, as
+    in `70|100`, the mean speed counts, and the fewest lanes.
+
+    An edge keeps a `cost`, `free_flow_time` or `capacity` that it has. The copy's `graph` attributes count
+    the `edges_with_default_speed` and `edges_with_default_lanes`.
 
     >>> import networkx as nx
     >>> city = nx.DiGraph([(1, 2, {"length": 1700, "maxspeed": "70|100", "lanes": ["3", "2"]})])
@@ -29,31 +36,118 @@ def with_bpr_costs(
     (1.2, 1800.0)
     """
     graph = graph.copy()
-    for tail, head, road in graph.edges(data=True):
-        with located(f"edge {tail}>{head}"):
-            road["free_flow_time"] = _minutes(road, default_speed)
-        road["capacity"] = float(lane_capacity * (_lanes(road) or default_lanes))
+    edges = list(graph.edges(data=True))
+    costs, defaults = road_costs(
+        [{**graph.graph.get("edge_default", {}), **road} for _, _, road in edges],
+        lambda edge: f"edge {edges[edge][0]}>{edges[edge][1]}",
+        default_speed,
+        default_lanes,
+        lane_capacity,
+    )
+    for (_, _, road), own in zip(edges, costs, strict=True):
+        road.update(own)
+    graph.graph.update({_COUNT + name: count for name, count in defaults.items()})
     return graph
 
 
-def _minutes(road: Mapping[str, Any], default_speed: float | None) -> float:
+def counted_defaults(attributes: Mapping[str, Any]) -> dict[str, int]:
+    """How many edges took each default, from the attributes that `with_bpr_costs` gives a graph."""
+    return {
+        key.removeprefix(_COUNT): int(count)
+        for key, count in attributes.items()
+        if key.startswith(_COUNT) and str(count).isdecimal()
+    }
+
+
+def road_costs(
+    roads: Sequence[Road],
+    place: Callable[[int], str],
+    default_speed: float | None = None,
+    default_lanes: float = 1,
+    lane_capacity: float = 900,
+) -> tuple[list[dict[str, float]], dict[str, int]]:
+    """Each road's free_flow_time and capacity, unless it has a cost, and how many took each default."""
+    limits = [_speed(road) for road in roads]
+    usual = _usual_speeds(roads, limits)
+    costs: list[dict[str, float]] = [{} for _ in roads]
+    defaults: Counter[str] = Counter()
+    for number, (road, limit, own) in enumerate(zip(roads, limits, costs, strict=True)):
+        if _has(road, "cost") and not _has(road, "free_flow_time"):
+            continue
+        with located(place(number)):
+            own["free_flow_time"] = _minutes(road, limit or default_speed or usual[_kind(road)])
+        lanes = _lanes(road)
+        has_capacity = _has(road, "capacity")
+        own["capacity"] = (
+            road["capacity"] if has_capacity else float(lane_capacity * (lanes or default_lanes))
+        )
+        defaults["speed"] += not (
+            limit or _has(road, "free_flow_time") or _quantities(road.get("travel_time"))
+        )
+        defaults["lanes"] += not (lanes or has_capacity)
+    return costs, dict(+defaults)
+
+
+def _has(road: Road, key: str) -> bool:
+    return str(road.get(key)) not in ("None", "", "nan")
+
+
+def _minutes(road: Road, speed: float | None) -> float:
+    if _has(road, "free_flow_time"):
+        return road["free_flow_time"]
+    if str(road.get("travel_time")) == "inf":
+        return math.inf
     if seconds := _quantities(road.get("travel_time")):
         return math.fsum(seconds) / 60
     metres = _quantities(road.get("length"))
     if not metres:
         raise HedgerowError('it has no "length" in metres, nor a "travel_time" in seconds. Give it one.')
-    for source in road.get("speed_kph"), road.get("maxspeed"), default_speed:
-        if speeds := [speed for speed in _quantities(source) if speed > 0]:
-            return 60 * math.fsum(metres) / (1000 * statistics.fmean(speeds))
-    raise HedgerowError("it has no speed. Pass default_speed (km/h), or call osmnx.add_edge_speeds first.")
+    if not speed:
+        raise HedgerowError("it has no speed, and nor has any other edge. Give default_speed (km/h).")
+    return 60 * math.fsum(metres) / (1000 * speed)
 
 
-def _lanes(road: Mapping[str, Any]) -> float:
+def _speed(road: Road) -> float | None:
+    found = speeds(road.get("speed_kph")) or speeds(road.get("maxspeed"))
+    return statistics.fmean(found) if found else None
+
+
+def _kind(road: Road) -> str:
+    """Its `highway`, or the first of several."""
+    return str(road.get("highway")).strip("[('\" ").partition("'")[0]
+
+
+def _usual_speeds(roads: Sequence[Road], limits: list[float | None]) -> dict[str, float | None]:
+    """As in OSMnx: the mean limit of each kind of road, or for a kind without any, the mean of those."""
+    by_kind = defaultdict(list)
+    for road, limit in zip(roads, limits, strict=True):
+        if limit:
+            by_kind[_kind(road)].append(limit)
+    means = {kind: statistics.fmean(own) for kind, own in by_kind.items()}
+    overall = statistics.fmean(means.values()) if means else None
+    return defaultdict(lambda: overall, means)
+
+
+def _lanes(road: Road) -> float:
     """The lanes in the edge's own direction, or 0 if they are not known."""
-    lanes = min(_quantities(road.get("lanes")), default=0)
-    return max(lanes / 2, 1) if lanes and str(road.get("oneway")).lower() in ("false", "no") else lanes
+    total, forward, backward, shared = (
+        min(_quantities(road.get("lanes" + part)), default=0)
+        for part in ("", ":forward", ":backward", ":both_ways")
+    )
+    if str(road.get("oneway")).lower() not in ("false", "no", "0", "0.0"):
+        turned = str(road.get("reversed")).lower() == "true"
+        own = backward if turned else forward
+        return own or total
+    if total:
+        total -= shared
+        forward, backward = (
+            own or max(total - other if other else total / 2, 1)
+            for own, other in [(forward, backward), (backward, forward)]
+        )
+    ways = set(re.findall("true|false", str(road.get("reversed")).lower())) or {"false"}
+    return min(backward if way == "true" else forward for way in ways)
 
 
 def _quantities(value: Any) -> list[float]:
-    """The numbers in a value, a list, or the text of either, with mph turned into km/h."""
-    return [float(number) * (_KPH_PER_MPH if mph else 1) for number, mph in _QUANTITY.findall(str(value))]
+    """The numbers in a value, a list, or the text of either."""
+    return [float(number) for number in _QUANTITY.findall(str(value))]

@@ -7,7 +7,8 @@ import numpy as np
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.game.network import Network
-from hedgerow.inputs.edges import assemble, network_from_edges
+from hedgerow.inputs.edges import network_from_edges
+from hedgerow.inputs.roads import assemble
 
 NAMES = ("icml", "affine", "pigou", "braess", "grid")
 MOST_GRID_NODES = 250_000

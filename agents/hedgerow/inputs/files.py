@@ -1,65 +1,111 @@
-"""Read a network or its trips from a file in any of the forms that we know."""
+"""Read a network or its trips from a file or a DataFrame, in any of the forms that we know."""
 
 import os
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Demand, Network
-from hedgerow.inputs import graphml, spreadsheet, tntp
+from hedgerow.inputs import gmns, links, tntp
+from hedgerow.inputs.edges import read_graph
+from hedgerow.inputs.forms import TABLES, Source, form_of, read_text
+from hedgerow.inputs.graphml import parse_graphml
+from hedgerow.inputs.omx import read_omx
+from hedgerow.inputs.placing import place_trips
+from hedgerow.inputs.roads import Choices, Roads
+from hedgerow.inputs.sheets import read_table
+from hedgerow.inputs.tntp_trips import read_tntp_trips
+from hedgerow.inputs.trip_tables import Picked, read_trip_table
+from hedgerow.inputs.trips import Entries
 
-_FORMS = {".tntp": "tntp", ".graphml": "graphml", ".csv": "csv", ".tsv": "csv"}
 
-
-def read_network(path: str | Path, *, toll_factor: float = 0.0, distance_factor: float = 0.0) -> Network:
-    """The network in a TNTP, CSV or GraphML file. Costs gain toll_factor·toll + distance_factor·length."""
-    path, *node_files = network_files(path)
-    text = read_text(path)
-    positions = tntp.read_positions("\n".join(map(read_text, node_files)))
-    with located(path):
-        match _form(path, text):
-            case "tntp":
-                return tntp.read_network(text, positions, toll_factor, distance_factor)
-            case "graphml":
-                return graphml.read_network(text, toll_factor, distance_factor)
-        return spreadsheet.read_network(text, toll_factor, distance_factor)
+def read_network(path: str | Path, **choices: Any) -> Network:
+    """The network in a file, given any of the fields of `Choices`."""
+    return read_roads(Path(path), Choices(**choices)).network
 
 
 def read_trips(path: str | Path, network: Network) -> Demand:
-    """The pairs in a TNTP or CSV file, in order of first appearance, with repeats added up."""
-    text = read_text(Path(path))
+    """The pairs in a file, in order of first appearance, with repeats added up."""
+    entries = read_entries(Path(path))
     with located(path):
-        return (tntp if _form(Path(path), text) == "tntp" else spreadsheet).read_trips(text, network)
+        return place_trips(entries, Roads(network))[0]
 
 
-def network_files(path: str | Path) -> list[Path]:
-    """The files that `read_network` reads: this one, and X_node.tntp if it lies beside X_net.tntp."""
-    path = Path(path)
+def read_roads(source: Source, choices: Choices) -> Roads:
+    with located(source):
+        form = form_of(source)
+        if form in TABLES:
+            roads = _read_link_table(source, choices)
+        elif form == "TNTP" and isinstance(source, Path):
+            positions = tntp.read_positions("\n".join(map(_located_text, _tntp_node_files(source))))
+            roads = tntp.read_tntp(read_text(source), positions, choices)
+        elif form == "GraphML" and isinstance(source, Path):
+            roads = read_graph(parse_graphml(read_text(source)), choices)
+        else:
+            raise HedgerowError(
+                f"this is {form}, which is not read as a network. Give a table of links (CSV, Excel .xlsx, "
+                "Parquet or a DataFrame), GMNS, TNTP or GraphML."
+            )
+    return replace(roads, facts={"form": form} | roads.facts)
+
+
+def read_entries(
+    source: Source, columns: Mapping[str, str] | None = None, rows: Picked = None, sheet: str | None = None
+) -> Entries:
+    with located(source):
+        form = form_of(source)
+        if form in TABLES:
+            entries = read_trip_table(source, columns or {}, rows, sheet)
+        elif form not in ("TNTP", "OMX") or not isinstance(source, Path):
+            raise HedgerowError(
+                f"this is {form}, which is not read as trips. Give a table or a matrix (CSV, Excel .xlsx, "
+                "Parquet or a DataFrame), OMX or TNTP."
+            )
+        elif isinstance(rows, Mapping) or sheet or (columns and form == "TNTP"):
+            key = "rows" if isinstance(rows, Mapping) else "sheet" if sheet else "columns"
+            raise HedgerowError(f"{key} goes with a table, and this is {form}. Remove it.")
+        else:
+            entries = read_omx(source, columns or {}) if form == "OMX" else read_tntp_trips(read_text(source))
+    return replace(entries, facts={"form": form} | entries.facts)
+
+
+def network_files(path: Path, choices: Choices = Choices()) -> list[Path]:  # noqa: B008
+    """The files that `read_roads` reads: this one, and those of TNTP or GMNS that lie beside it."""
+    with suppress(HedgerowError):
+        if form_of(path) == "TNTP":
+            return [path, *_tntp_node_files(path)]
+        beside = [file for name in ("node", "config") if (file := gmns.beside(path, name))]
+        if beside and gmns.is_gmns(
+            read_table(path, links.NAMES, ("from", "to"), choices.columns or {}, choices.sheet)
+        ):
+            return [path, *beside]
+    return [path]
+
+
+def _read_link_table(source: Source, choices: Choices) -> Roads:
+    table = read_table(source, links.NAMES, ("from", "to"), choices.columns or {}, choices.sheet)
+    if not gmns.is_gmns(table):
+        roads = links.read_links(table, choices)
+        return gmns.with_nodes(roads, choices.nodes) if choices.nodes else roads
+    units = gmns.read_units(gmns.beside(source, "config"))
+    roads = links.read_links(gmns.with_vdf_first(table), choices, units=units)
+    roads = replace(roads, facts=roads.facts | ({"crs": units.crs} if units.crs else {}))
+    if nodes := choices.nodes or gmns.beside(source, "node"):
+        return gmns.with_nodes(roads, nodes)
+    return replace(roads, zone_nodes={}) if isinstance(source, Path) else roads
+
+
+def _tntp_node_files(path: Path) -> list[Path]:
+    """X_node.tntp, if it lies beside X_net.tntp."""
     before, net, after = re.split(r"(net)(?!.*net)|$", path.name, maxsplit=1, flags=re.IGNORECASE)
-    if not net or _FORMS.get(path.suffix.lower(), "tntp") != "tntp":
-        return [path]
-    siblings = (path.with_name(before + word + after) for word in ("node", "Node", "nodes", "Nodes"))
-    return [path, *filter(os.path.isfile, siblings)][:2]
+    siblings = (path.with_name(before + word + after) for word in ("node", "Node", "nodes", "Nodes") if net)
+    return [*filter(os.path.isfile, siblings)][:1]
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise HedgerowError(f"{path}: {error.strerror}. Check the file's name and folder.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HedgerowError(
-            f'{path}: line {line}: this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
-        ) from None
-    except ValueError as error:
-        raise HedgerowError(f"{str(path)!r}: {error}. Check the file's name and folder.") from None
-
-
-def _form(path: Path, text: str) -> str:
-    """What the file's suffix says that it is, or else what its first lines say."""
-    if path.suffix.lower() in _FORMS:
-        return _FORMS[path.suffix.lower()]
-    if "<graphml" in text[:4000]:
-        return "graphml"
-    return "tntp" if re.match(r"\s*([<~]|origin\s+\d)", text, re.IGNORECASE) else "csv"
+def _located_text(path: Path) -> str:
+    with located(path.name):
+        return read_text(path)

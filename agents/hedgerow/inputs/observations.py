@@ -1,19 +1,24 @@
-"""Observed play, as a lab experiment's spreadsheets hold it: strategies.csv and paths.csv."""
+"""Observed play, as a lab experiment's tables hold it: strategies and paths."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hedgerow.errors import HedgerowError, located
-from hedgerow.game.costs.edge_costs import Place, require
-from hedgerow.inputs.edges import attribute
-from hedgerow.inputs.files import read_text
-from hedgerow.inputs.spreadsheet import Row, read_rows
+from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.game.costs.edge_costs import require
+from hedgerow.inputs.frames import Frame, is_frame
+from hedgerow.inputs.sheets import read_table
+from hedgerow.inputs.table import Table, whole
 
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@'])")
+_STRATEGIES = ("round", "agent", "path", "probability")
+_PATHS = ("round", "path", "loss")
+_OPTIONAL = ("population", "chosen")
 
 
 @dataclass(frozen=True)
@@ -22,39 +27,55 @@ class Observations:
     paths: pd.DataFrame
 
 
-def read_observations(folder: Path) -> Observations:
-    """The column `population` may be left out, and columns that fitting does not need are ignored."""
+def observed_file(folder: Path, name: str) -> Path:
+    files = [folder / f"{name}.{suffix}" for suffix in ("csv", "tsv", "xlsx", "parquet")]
+    return next(filter(Path.is_file, files), files[0])
+
+
+def read_observations(strategies: Any, paths: Any, columns: Mapping[str, str]) -> Observations:
+    """Two files or DataFrames. The column `population` may be left out."""
+    known = dict.fromkeys(_STRATEGIES + _PATHS + _OPTIONAL)
+    for name in columns.keys() - known:
+        raise HedgerowError(f'columns: unknown key "{name}". {suggestion(name, known)}')
     return Observations(
-        _frame(folder / "strategies.csv", ("agent", "path"), "probability"),
-        _frame(folder / "paths.csv", ("path",), "loss"),
+        _frame("strategies", strategies, _STRATEGIES, columns), _frame("paths", paths, _PATHS, columns)
     )
 
 
-def _frame(file: Path, names: tuple[str, ...], number: str) -> pd.DataFrame:
-    text, needed = read_text(file), ("round", *names, number)
-    with located(file):
-        rows, place = read_rows(text, needed, {}, example=",".join(needed), numbers=("round", number))
-        if not rows:
+def _frame(what: str, given: Any, needed: tuple[str, ...], columns: Mapping[str, str]) -> pd.DataFrame:
+    if not (is_frame(given) or isinstance(given, str | Path)):
+        raise HedgerowError(f"{what}: expected a DataFrame or a file's name, got {type(given).__name__}.")
+    source = Frame.of(given) if is_frame(given) else Path(given)
+    names = needed + _OPTIONAL
+    with located(what if is_frame(given) else source):
+        table = read_table(source, names, needed, {name: columns[name] for name in names if name in columns})
+        if not len(table):
             raise HedgerowError("there are no rows under the header.")
-        names += ("population",) * ("population" in rows[0])
-        columns = {name: _names(rows, name, place) for name in names}
-        return pd.DataFrame({"round": _rounds(rows, place), **columns, number: _numbers(rows, number, place)})
+        labels = [*needed[1:-1], *(["population"] if "population" in table else [])]
+        found = {name: _labels(table, name, guarded=not is_frame(given)) for name in labels}
+        frame = pd.DataFrame({"round": _rounds(table), **found, needed[-1]: _numbers(table, needed[-1])})
+    if "chosen" in table:
+        frame["chosen"] = np.where(table.filled("chosen"), 1.0, np.nan)
+    if is_frame(given) and "agent" in table and table.title("agent") in given:
+        own = {whole(str(agent).strip()): agent for agent in given[table.title("agent")].unique()}
+        frame["agent"] = frame["agent"].map(own)  # the caller's numbers stay numbers
+    return frame
 
 
-def _names(rows: list[Row], column: str, place: Place) -> list[str]:
-    names = [_FORMULA_GUARD.sub("", row[column]) for row in rows]
-    require(np.array(names) != "", f"{column} is empty. Fill it in on every line.", place)
-    return names
+def _labels(table: Table, name: str, guarded: bool) -> list[str]:
+    cells = table.names(name)
+    plain = {cell: whole(_FORMULA_GUARD.sub("", cell) if guarded else cell) for cell in set(cells)}
+    return [plain[cell] for cell in cells]
 
 
-def _rounds(rows: list[Row], place: Place) -> np.ndarray:
-    rounds = _numbers(rows, "round", place)
-    whole = (rounds >= 1) & (rounds < 2**53) & (rounds == np.round(rounds))
-    require(whole, "round must be a whole number, counting from 1.", place)
+def _rounds(table: Table) -> np.ndarray:
+    rounds = _numbers(table, "round")
+    counted = (rounds >= 1) & (rounds < 2**53) & (rounds == np.round(rounds))
+    require(counted, "round must be a whole number, counting from 1.", table.place)
     return rounds.astype(np.int64)
 
 
-def _numbers(rows: list[Row], column: str, place: Place) -> np.ndarray:
-    numbers = attribute(rows, column, place)
-    require(~np.isinf(numbers), f"{column} must be finite.", place)
+def _numbers(table: Table, name: str) -> np.ndarray:
+    numbers = table.numbers(name)
+    require(~np.isinf(numbers), f"{name} must be finite.", table.place)
     return numbers

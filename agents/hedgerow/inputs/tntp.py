@@ -1,204 +1,145 @@
-"""TNTP, the format of the Transportation Networks for Research collection."""
+"""Links in TNTP, the format of the Transportation Networks for Research collection."""
 
-import dataclasses
-import itertools
 import logging
-import math
 import re
 import statistics
+from dataclasses import replace
 
 import numpy as np
 
-from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
-from hedgerow.game.costs.edge_costs import Costs, Place, require
-from hedgerow.game.network import Demand, Network
-from hedgerow.inputs.edges import Positions, assemble, position, surcharges
-from hedgerow.inputs.trips import collect
+from hedgerow.game.costs.edge_costs import require
+from hedgerow.inputs.links import NAMES, read_links
+from hedgerow.inputs.roads import Choices, Positions, Roads, position
+from hedgerow.inputs.table import Table
+from hedgerow.inputs.titles import bare, match, means
+from hedgerow.inputs.tntp_text import body, read_tags
+from hedgerow.inputs.trips import by_number
 
-_NEEDED = ["init_node", "term_node", "capacity", "length", "free_flow_time", "b", "power"]
-_USUAL = [*_NEEDED, "speed", "toll", "link_type"]
-_TITLES = {  # how headers spell each column
-    "init_node": r"(?:init|from|tail|source|start)(?:[ _]?node)?|a[ _]?node",
-    "term_node": r"(?:term|to|head|target|end)(?:[ _]?node)?|b[ _]?node",
-    "capacity": r"cap(?:acity)?",
-    "length": r"len(?:gth)?|dist(?:ance)?",
-    "free_flow_time": r"free[ _-]?flow(?:[ _](?:travel[ _])?time)?|fftt?|(?:ff?[ _]?)?time|t0",
-    "b": r"(?:bpr[ _])?(?:b|alpha)",
-    "power": r"(?:bpr[ _])?(?:power|beta)",
-    "speed": r"speed(?:[ _]limit)?",
-    "toll": r"\w*toll\w*",
-    "link_type": r"(?:link[ _])?type",
-}
-_TITLE = re.compile("|".join(rf"(?P<{name}>{form})\b" for name, form in _TITLES.items()) + r"|\w[^\s,;]*")
+FACTOR_TAGS = {"toll_factor": "TOLL FACTOR", "distance_factor": "DISTANCE FACTOR"}
+_NEEDED = ["from", "to", "capacity", "length", "free_flow_time", "b", "power"]
+_USUAL = ["init_node", "term_node", *_NEEDED[2:], "speed", "toll", "link_type"]
+_ORDER = ", ".join(_USUAL[: len(_NEEDED)])
+_READ = [*_NEEDED, "toll", "lanes", "id"]
 _SEPARATOR = re.compile(r" *\t *| +")
 _FEWEST_TITLES = 4  # of the needed ones, to tell a header from other comments
-_NODE = re.compile(r"[0-9]{1,30}")
-_ENTRIES = re.compile(r"(?:\s*+origin\s*+[^\s:]++)?(?:\s*+[^\s:]++\s*+:\s*+[^\s:]++)*+\s*+", re.IGNORECASE)
 
 
-def read_network(text: str, positions: Positions, toll_factor: float, distance_factor: float) -> Network:
+def read_tntp(text: str, positions: Positions, choices: Choices) -> Roads:
     """The network in a links file. Nodes come in order of their ids; zones let no path through."""
-    line_numbers, columns = _columns(text)
-
-    def place(link: int) -> str:
-        return f"line {line_numbers[link]}"
-
-    def numbers(name: str) -> Floats:
-        return _floats(columns[name], name, place) if name in columns else np.zeros(len(line_numbers))
-
-    tails, heads = columns["init_node"], columns["term_node"]
-    named = [
-        bool(_NODE.fullmatch(tail) and _NODE.fullmatch(head)) for tail, head in zip(tails, heads, strict=True)
-    ]
-    require(np.array(named), f"a link starts with two whole node numbers: {', '.join(_NEEDED)}.", place)
-    costs = Costs.bpr(numbers("free_flow_time"), numbers("b"), numbers("capacity"), numbers("power"), place)
-    if toll_factor or distance_factor:
-        costs = costs.plus(
-            surcharges(numbers("toll"), toll_factor, numbers("length"), distance_factor, place)
-        )
-    nodes = sorted(dict.fromkeys(tails + heads), key=int)
-    network = assemble(tails, heads, costs, np.zeros(len(tails)), nodes, positions)
-    first_through = _tag(text, "FIRST THRU NODE")
-    return dataclasses.replace(network, through=np.array([int(node) >= first_through for node in nodes]))
+    choices.refuse(["sheet", "nodes"], "goes with a table of links")
+    tags = read_tags(text)
+    tagged = {
+        key: tags[tag] for key, tag in FACTOR_TAGS.items() if tag in tags and getattr(choices, key) is None
+    }
+    table = _table(text, dict(choices.columns or {}))
+    if len(table) < tags.get("NUMBER OF LINKS", 0):
+        message = "The TNTP file declares %.0f links and holds %s. Was it cut short?"
+        logging.getLogger("hedgerow").warning(message, tags["NUMBER OF LINKS"], len(table))
+    for end in ("from", "to"):
+        table[end][:] = map(by_number, table[end])
+        named = np.array([bool(re.fullmatch("[0-9]{1,30}", node)) for node in table[end]])
+        require(named, f"a link starts with two whole node numbers: {_ORDER}.", table.place)
+    require(table.filled("free_flow_time"), "free_flow_time is missing. Fill it in.", table.place)
+    nodes = sorted({*table["from"], *table["to"]}, key=int)
+    roads = read_links(table, replace(choices, **tagged), nodes, positions)  # type: ignore[arg-type]
+    through = np.array([int(node) >= tags.get("FIRST THRU NODE", 0) for node in nodes])
+    facts = roads.facts | ({"tagged": tagged} if tagged else {})
+    return Roads(replace(roads.network, through=through), facts, "FIRST THRU NODE" in tags, tags=tags)
 
 
 def read_positions(text: str) -> Positions:
     """The positions in a node file, whose rows are node, x, y."""
     rows = (line.replace(";", " ").split() for line in text.split("\n"))
-    return {row[0]: position({"pos": row[1:]}) for row in rows if row}
+    return {by_number(row[0]): position({"pos": row[1:]}) for row in rows if row}
 
 
-def read_trips(text: str, network: Network) -> Demand:
-    """The demand in a trips file: blocks of `Origin 1`, then entries like `2 : 100.0;`."""
-    body = _body(text).replace(";", " ").replace(":", " : ").lower()
-    before, *blocks = body.split("origin")
-    if before.strip():
-        line = before[: -len(before.lstrip())].count("\n") + 1
-        raise HedgerowError(f'line {line}: trips start with a line like "Origin 1". Is this a trips file?')
-    origins, destinations, masses = [], [], []
-    for block in blocks:
-        words = block.split()
-        if len(words) % 3 != 1 or not words[2::3].count(":") == block.count(":") == len(words) // 3:
-            raise HedgerowError(
-                f'line {_first_bad_line(body)}: expected "Origin 1", or entries like "2 : 100.0;".'
-            )
-        origins += words[:1] * (len(words) // 3)
-        destinations += words[1::3]
-        masses += words[3::3]
-
-    def place(entry: int) -> str:
-        colon = next(itertools.islice(re.finditer(":", body), entry, None))
-        return "line " + str(body.count("\n", 0, colon.start()) + 1)
-
-    return collect(network, origins, destinations, _floats(masses, "demand", place), place)
-
-
-def _body(text: str) -> str:
-    """The text without its metadata and comments, with every line where it was."""
-    end = re.search("<END OF METADATA>", text[: text.rfind(">") + 1], re.IGNORECASE)
-    if end:
-        text = "\n" * text.count("\n", 0, end.start()) + text[end.start() :]
-    last = text.find("\n", max(text.rfind("~"), text.rfind("<"), 0))
-    head, rest = (text, "") if last < 0 else (text[:last], text[last:])
-    return re.sub(r"^[ \t]*<.*|~.*", "", head, flags=re.MULTILINE) + rest
-
-
-def _tag(text: str, name: str) -> int:
-    """The number after a metadata tag, or 0 if there is no such tag."""
-    found = re.search(rf"^[ \t]*<{name}>[ \t]*([^\s;~]*)", text, re.IGNORECASE | re.MULTILINE)
-    if found and not _NODE.fullmatch(found[1]):
-        line = text.count("\n", 0, found.start()) + 1
-        raise HedgerowError(f"line {line}: <{name}> must be followed by a whole number.")
-    return int(found[1]) if found else 0
-
-
-def _columns(text: str) -> tuple[list[int], dict[str, list[str]]]:
-    """The line number of each link, and the links' fields by column."""
-    rows = {
-        number: line.rstrip("; \t")
-        for number, line in enumerate(_body(text).split("\n"), 1)
-        if line.strip("; \t")
-    }
+def _table(text: str, stated: dict[str, str]) -> Table:
+    lines = enumerate(body(text).split("\n"), 1)
+    rows = {number: line.rstrip("; \t") for number, line in lines if line.strip("; \t")}
     if not rows:
-        raise HedgerowError(f"it holds no links. Each is a line of {', '.join(_NEEDED)}.")
-    names = _header(text.split("\n")[: min(rows) - 1])
-    fields = _fields(list(rows.values()), len(names or _USUAL))
-    _check_links(text, rows)
-    columns = dict(
-        zip(names or _USUAL, map(list, itertools.zip_longest(*fields, fillvalue="")), strict=False)
-    )
-    return list(rows), {name: [""] * len(rows) for name in _NEEDED} | columns
-
-
-def _check_links(text: str, rows: dict[int, str]) -> None:
+        raise HedgerowError(f"it holds no links. Each is a line of {_ORDER}.")
     for number, row in rows.items():
         if ";" in row:
             raise HedgerowError(f'line {number}: there is text after ";". Give each link its own line.')
-    declared = re.search(r"<NUMBER OF LINKS>[ \t]*([0-9]{1,30})", text)
-    if declared and len(rows) < int(declared[1]):
-        message = "The TNTP file declares %s links and holds %s. Was it cut short?"
-        logging.getLogger("hedgerow").warning(message, declared[1], len(rows))
+    titles, found, counted = _header(text.split("\n")[: min(rows) - 1], stated)
+    fields = _fields(rows, len(titles), counted)
+    cells = [list(column) for column in zip(*fields, strict=True)]
+    titles = (titles + [""] * len(cells))[: len(cells)]
+    numbers = list(rows)
+    table = Table(titles, cells, lambda link: f"line {numbers[link]}").named(NAMES, stated)
+    return replace(table, found={name: at[:1] for name, at in found.items() if at[0] < len(cells)})
 
 
-def _header(lines: list[str]) -> list[str]:
-    """The columns' names, from the last comment before the links that lists them."""
+def _header(lines: list[str], stated: dict[str, str]) -> tuple[list[str], dict[str, list[int]], bool]:
+    """The titles in the last comment that lists them, our names' columns, and whether their count is sure."""
+    usual = {name: [at] for at, name in enumerate(_NEEDED)}
     for number, line in reversed(list(enumerate(lines, 1))):
-        names = _titles(line.partition("~")[2])
-        if set(_NEEDED) - {"length"} <= set(names):
-            return names
-        if len(set(_NEEDED) & set(names[: len(_NEEDED)])) >= _FEWEST_TITLES:
-            if any(name in _NEEDED and _NEEDED.index(name) != at for at, name in enumerate(names)):
+        titles, counted = _titles(line.partition("~")[2].partition("~")[0])
+        found = _loosely(titles) | match(titles, _READ, stated)
+        if set(_NEEDED) - {"length"} <= found.keys():
+            return titles, found, counted
+        if sum(name in found and found[name][0] < len(_NEEDED) for name in _NEEDED) >= _FEWEST_TITLES:
+            if any(found.get(name, at)[0] != at[0] for name, at in usual.items()):
+                missing = next(name for name in _NEEDED if name not in found)
                 raise HedgerowError(
-                    f"line {number}: the columns are not in the usual order, and none is called "
-                    f"{next(name for name in _NEEDED if name not in names)}. Title them {', '.join(_NEEDED)}."
+                    f"line {number}: the columns are not in the usual order, and none is called {missing}. "
+                    f'Title them {_ORDER}, or name it as in columns = {{ {missing} = "…" }}.'
                 )
-            return _NEEDED + names[len(_NEEDED) :]
-    return []
+            return titles, found | usual, counted
+    return _USUAL, match(_USUAL, _READ, stated), False
 
 
-def _titles(comment: str) -> list[str]:
-    """Our name for each title in a comment, or "" for one that is unknown or repeated.
+def _loosely(titles: list[str]) -> dict[str, list[int]]:
+    """Titles that could mean other things elsewhere, but not among TNTP's few columns."""
+    patterns = {"toll": ".*toll.*", "free_flow_time": "f?time|traveltime"}
+    found = {
+        name: [at for at, title in enumerate(titles) if re.fullmatch(pattern, bare(title))]
+        for name, pattern in patterns.items()
+    }
+    return {name: columns for name, columns in found.items() if columns}
 
-    >>> _titles("From node  To node  Free flow time (min)  Lanes  Cap ;")
-    ['init_node', 'term_node', 'free_flow_time', '', 'capacity']
+
+def _titles(comment: str) -> tuple[list[str], bool]:
+    """The titles in a comment, and whether it is sure where each ends.
+
+    >>> _titles("From node  To node  Free flow time (min)  Lanes  Cap ;")[0]
+    ['From node', 'To node', 'Free flow time', 'Lanes', 'Cap']
     """
-    text = re.sub(r"^\s*a\s+b\b", "from\tto", re.sub(r"\([^)]*\)|\[[^]]*\]", "", comment.lower()))
-    cells = [found for cell in text.split("\t") if (found := _TITLE.search(cell))]
-    names = [
-        found.lastgroup or "" for found in (cells if len(cells) >= len(_NEEDED) else _TITLE.finditer(text))
-    ]
-    return [name if names.index(name) == at else "" for at, name in enumerate(names)]
+    cells = [cell.strip("; ") for cell in comment.partition(";")[0].split("\t") if bare(cell)]
+    if len(cells) >= len(_NEEDED):
+        return cells, True
+    words = re.findall(r"\w[^\s,;]*", re.sub(r"\([^)]*\)|\[[^]]*\]", "", comment))
+    titles = []
+    while words:
+        size = next((size for size in (4, 3, 2) if _is_known(" ".join(words[:size]))), 1)
+        titles.append(" ".join(words[:size]))
+        del words[:size]
+    return titles, all(map(_is_known, titles))
 
 
-def _fields(rows: list[str], width: int) -> list[list[str]]:
+def _is_known(title: str) -> bool:
+    return bare(title) in ("type", "linktype") or any(means(name, title) for name in [*_READ, "speed"])
+
+
+def _fields(rows: dict[int, str], titled: int, counted: bool) -> list[list[str]]:
     """Split rows at white space. In a row that then falls short, two tabs hold an empty field."""
-    fields = [row.split() for row in rows]
-    width = max(width, *map(len, fields))
-    if short := [number for number, found in enumerate(fields) if len(found) < width]:
-        indent = min(statistics.multimode(row.count("\t", 0, len(row) - len(row.lstrip())) for row in rows))
-        for number in short:
-            fields[number] = _SEPARATOR.split(re.sub(rf"^(?: *\t){{0,{indent}}} *", "", rows[number]))
-    return fields
-
-
-def _floats(fields: list[str], name: str, place: Place) -> Floats:
-    """Fields as numbers, with NaN for an empty one."""
-    try:
-        return np.array(fields, float)
-    except ValueError:
-        return np.array([_float(field, name, place, number) for number, field in enumerate(fields)])
-
-
-def _float(field: str, name: str, place: Place, number: int) -> float:
-    try:
-        return float(field) if field else math.nan
-    except ValueError:
-        raise HedgerowError(
-            f'{place(number)}: {name} must be a number, like 1500.5, not "{field}".'
-        ) from None
-
-
-def _first_bad_line(body: str) -> int:
-    lines = body.split("\n")
-    return next((number for number, line in enumerate(lines, 1) if not _ENTRIES.fullmatch(line)), len(lines))
+    fields = {number: row.split() for number, row in rows.items()}
+    widest = max(titled, *map(len, fields.values()))
+    indent = min(
+        statistics.multimode(row.count("\t", 0, len(row) - len(row.lstrip())) for row in rows.values())
+    )
+    for number, row in rows.items():
+        if len(fields[number]) < widest:
+            spaced = _SEPARATOR.split(re.sub(rf"^(?: *\t){{0,{indent}}} *", "", row))
+            fields[number] = spaced if len(spaced) <= widest else fields[number]
+    common = statistics.multimode(map(len, fields.values()))
+    width = titled if counted or titled in common else max(*common, len(_NEEDED) - 1)
+    for number, found in fields.items():
+        if len(found) != width:
+            usual = "the header has" if counted else "others have"
+            raise HedgerowError(
+                f"line {number}: this link has {len(found)} fields, but {usual} {width}. "
+                "Give every link one value for each column."
+            )
+    return list(fields.values())

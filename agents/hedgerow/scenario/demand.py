@@ -1,18 +1,21 @@
 """The keys that say who travels where, and the demand that they describe."""
 
-import functools
+import json
 import math
-from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import WrapValidator, model_validator
 
-from hedgerow.arrays import Ints, offsets
 from hedgerow.errors import HedgerowError, located
-from hedgerow.game.network import Demand, Network
-from hedgerow.inputs.files import read_trips
-from hedgerow.scenario.values import File, Name, NonNegative, Positive, Section, either
+from hedgerow.game.network import Demand
+from hedgerow.inputs.files import read_entries
+from hedgerow.inputs.placing import node_lookup, place_trips
+from hedgerow.inputs.roads import Roads
+from hedgerow.inputs.trips import Entries
+from hedgerow.scenario.sources import FileOrFrame
+from hedgerow.scenario.values import Name, NonNegative, Positive, Section, either
 
 ROUNDING = 1e-9  # by which shares may add up to more than 1
 
@@ -21,7 +24,13 @@ class DemandKeys(Section):
     origin: Name | None = None
     destination: Name | None = None
     mass: Positive | None = None
-    trips: File | None = None
+    trips: FileOrFrame | None = None
+    columns: dict[str, Name] | None = None
+    rows: Annotated[
+        Literal["all"] | dict[str, Name | list[Name]] | None,
+        WrapValidator(either('"all", or values by title, as in { period = "AM" }')),
+    ] = None
+    sheet: Name | None = None
     share: Annotated[
         Literal["rest"] | NonNegative | None, WrapValidator(either('a number from 0 to 1, or "rest"'))
     ] = None
@@ -33,6 +42,9 @@ class DemandKeys(Section):
             raise HedgerowError("give an origin and a destination, or a trips file. Or is its name misspelt?")
         if self.trips is None and self.share is not None:
             raise HedgerowError("share goes with trips. Use mass instead.")
+        for key in () if self.trips else ("columns", "rows", "sheet"):
+            if getattr(self, key) is not None:
+                raise HedgerowError(f"{key} goes with trips. Remove it.")
         if self.trips and (self.origin or self.destination or self.mass):
             raise HedgerowError(
                 "trips takes the place of origin, destination and mass. Multiply it by scale."
@@ -45,26 +57,57 @@ class DemandKeys(Section):
         return self
 
 
-def build_demand(populations: Mapping[str, DemandKeys], network: Network) -> tuple[Demand, Ints]:
-    """Every population's pairs, end to end, and where each population's begin."""
-    trips = functools.cache(lambda file: read_trips(file, network))
-    shares: dict[str, float] = {}
-    for file in dict.fromkeys(each.trips for each in populations.values() if each.trips):
-        given = {name: each.share for name, each in populations.items() if each.trips == file}
-        shares |= _shares(given, file.name)
-    parts: list[tuple] = []
+def read_sources(populations: Mapping[str, DemandKeys]) -> dict[str, Entries]:
+    """The trips of each population that has some. Those that read the same trips get the same object."""
+    by_keys: dict[tuple, Entries] = {}
+    by_reading: dict[tuple, Entries] = {}
+    sources = {}
     for name, each in populations.items():
         if each.trips:
-            with located(f"populations.{name}.trips"):
-                found = trips(each.trips)
-            parts.append((found.origins, found.destinations, found.masses * (shares[name] * each.scale)))
-            continue
-        ends = []
-        for key in ("origin", "destination"):
-            with located(f"populations.{name}.{key}"):
-                ends.append(np.array([network.node(getattr(each, key))], np.int32))
-        parts.append((*ends, np.array([each.mass]) * each.scale))
-    return Demand(*map(np.concatenate, zip(*parts, strict=True))), offsets([len(part[0]) for part in parts])
+            picked = (each.trips, each.sheet, json.dumps(each.rows, sort_keys=True))
+            keys = (*picked, json.dumps(each.columns))
+            if keys not in by_keys:
+                with located(f"populations.{name}.trips"):
+                    entries = read_entries(each.trips, each.columns, each.rows, each.sheet)
+                titles = json.dumps(entries.facts.get("columns"), sort_keys=True)
+                by_keys[keys] = by_reading.setdefault((*picked, titles), entries)
+            sources[name] = by_keys[keys]
+    return sources
+
+
+def build_pairs(
+    populations: Mapping[str, DemandKeys], sources: Mapping[str, Entries], roads: Roads
+) -> tuple[dict[str, Demand], dict[str, float], list[dict[str, Any]]]:
+    """Each population's pairs, the factor on their masses, and the facts of each source of trips."""
+    pairs: dict[str, Demand] = {}
+    factors: dict[str, float] = {}
+    facts = []
+    for entries in dict.fromkeys(sources.values()):
+        users = {name: populations[name] for name in sources if sources[name] is entries}
+        first, source = next((name, each.trips) for name, each in users.items() if each.trips)
+        shares = _shares({name: each.share for name, each in users.items()}, source.name)
+        with located(f"populations.{first}.trips"), located(source):
+            demand, found = place_trips(entries, roads)
+        pairs |= dict.fromkeys(users, demand)
+        factors |= {name: shares[name] * each.scale for name, each in users.items()}
+        used = float(demand.masses.sum()) * math.fsum(factors[name] for name in users)
+        facts.append({"source": source.name, "shares": shares, **found, "pairs": len(demand), "used": used})
+    node = node_lookup(roads)
+    for name, each in populations.items():
+        if name not in sources:
+            pairs[name] = _one_pair(name, each, node)
+            factors[name] = each.scale
+    return {name: pairs[name] for name in populations}, factors, facts
+
+
+def _one_pair(name: str, keys: DemandKeys, node: Callable[[str], int]) -> Demand:
+    ends = []
+    for key in ("origin", "destination"):
+        with located(f"populations.{name}.{key}"):
+            ends.append(np.array([node(getattr(keys, key))], np.int32))
+    if ends[0] == ends[1]:
+        raise HedgerowError(f"populations.{name}: origin and destination are the same node. Change one.")
+    return Demand(ends[0], ends[1], np.array([keys.mass]))
 
 
 def _shares(given: Mapping[str, float | str | None], source: str) -> dict[str, float]:

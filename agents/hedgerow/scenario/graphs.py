@@ -2,32 +2,41 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+
+from hedgerow.game.osm import counted_defaults
 
 
 def graph_as_data(graph: Any) -> Any:
     """Nodes and edges in order, each with those of its attributes that JSON can hold."""
     if not hasattr(graph, "is_directed"):
         return graph
+    node_default = graph.graph.get("node_default", {})
+    edge_default = graph.graph.get("edge_default", {})
     return {
         "directed": graph.is_directed(),
-        "nodes": [[str(node), _plain_attributes(data)] for node, data in graph.nodes(data=True)],
+        "nodes": [[str(node), _plain_attributes(node_default | own)] for node, own in graph.nodes(data=True)],
         "edges": [
-            [str(tail), str(head), _plain_attributes(data)] for tail, head, data in graph.edges(data=True)
+            [str(tail), str(head), _plain_attributes(edge_default | own)]
+            for tail, head, own in graph.edges(data=True)
         ],
+        "about": _about(graph),
     }
 
 
-def graph_from_data(data: Mapping[str, Any]) -> Any:
-    import networkx as nx
-
-    graph = nx.MultiDiGraph() if data["directed"] else nx.MultiGraph()
-    graph.add_nodes_from((node, attributes) for node, attributes in data["nodes"])
-    for tail, head, attributes in data["edges"]:
-        graph.edges[tail, head, graph.add_edge(tail, head)].update(attributes)
-    return graph
+def _about(graph: Any) -> dict[str, Any]:
+    """What no number depends on, but results need in order to fit the graph again."""
+    kept = {
+        key: value
+        for key, value in graph.graph.items()
+        if key == "crs" or counted_defaults({str(key): value})
+    }
+    about = _plain_attributes(kept) | {"whole_nodes": all(isinstance(node, Integral) for node in graph)}
+    keys = [plain(key) for _, _, key in graph.edges(keys=True)] if graph.is_multigraph() else []
+    return about | ({"keys": keys} if any(keys) else {})
 
 
 def _plain_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:

@@ -1,13 +1,23 @@
 """A scenario's network and demand, read together, with an account of what was understood."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-from hedgerow.arrays import Ints
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints, offsets
+from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Demand, Network
+from hedgerow.inputs.placing import names_zones
+from hedgerow.inputs.roads import Choices
+from hedgerow.inputs.tntp import FACTOR_TAGS
+from hedgerow.inputs.trips import Entries
+from hedgerow.inputs.zones import with_centroids, with_zones
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.demand import build_demand
-from hedgerow.scenario.roads import build_network
+from hedgerow.scenario.account import account
+from hedgerow.scenario.demand import DemandKeys, build_pairs, read_sources
+from hedgerow.scenario.roads import NetworkSection, build_roads
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,14 +26,63 @@ class Reading:
     demand: Demand
     pair_starts: Ints  # each population's first pair, and the end
     facts: dict[str, Any]  # for run.json
+    proportions: Floats  # each pair's part of its population's mass, even if that is 0
 
     def lines(self) -> list[str]:
         """What `hedgerow check` prints of the inputs."""
-        return [f"Network      {self.facts['nodes']:,} nodes, {self.facts['edges']:,} edges"]
+        return account(self.facts, self.network, self.demand)
 
 
 def read_game(scenario: Scenario) -> Reading:
     """Read the scenario's network and trips."""
-    network = build_network(scenario.network)
-    demand, pair_starts = build_demand(scenario.populations, network)
-    return Reading(network, demand, pair_starts, {"nodes": len(network.nodes), "edges": len(network.tails)})
+    return read_inputs(scenario.network, scenario.populations)
+
+
+def read_inputs(section: NetworkSection, populations: Mapping[str, DemandKeys]) -> Reading:
+    sources = read_sources(populations)
+    distinct = list(dict.fromkeys(sources.values()))
+    choices = section.choices()
+    tagged = _tagged_factors(distinct, choices)
+    roads = build_roads(section, replace(choices, **tagged))
+    with located("network"):
+        zones = {zone for entries in distinct if names_zones(entries, roads) for zone in entries.travelled()}
+        roads = with_centroids(roads, zones)
+    pairs, factors, trips = build_pairs(populations, sources, roads)
+    demand = Demand(
+        np.concatenate([own.origins for own in pairs.values()]),
+        np.concatenate([own.destinations for own in pairs.values()]),
+        np.concatenate([own.masses * factors[name] for name, own in pairs.items()]),
+    )
+    with located("network"):
+        network = with_zones(roads, section.zones, demand)
+    facts = roads.facts | _counts(network)
+    if tagged:
+        facts["tagged"] = facts.get("tagged", {}) | tagged
+    return Reading(
+        network,
+        demand,
+        offsets([len(own) for own in pairs.values()]),
+        {"network": facts, "trips": trips},
+        np.concatenate([own.masses / own.masses.sum() for own in pairs.values()]),
+    )
+
+
+def _tagged_factors(sources: Iterable[Entries], choices: Choices) -> dict[str, Any]:
+    """The factors that the scenario leaves to the tags of its TNTP trips."""
+    factors = {}
+    for key, tag in FACTOR_TAGS.items():
+        values = {entries.tags[tag] for entries in sources if entries.tags and tag in entries.tags}
+        if values and getattr(choices, key) is None:
+            if len(values) > 1:
+                raise HedgerowError(f"network.{key}: the trips files differ in <{tag}>. State one for all.")
+            factors[key] = values.pop()
+    return factors
+
+
+def _counts(network: Network) -> dict[str, Any]:
+    return {
+        "nodes": len(network.nodes),
+        "edges": len(network.tails),
+        "closed": int(network.closed.sum()),
+        "zones": int((~network.through).sum()),
+    }

@@ -1,47 +1,74 @@
 """The [network] table, and the network that it describes."""
 
-from dataclasses import replace
+import dataclasses
+import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    WrapValidator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Network
 from hedgerow.inputs.builtin import builtin_network
-from hedgerow.inputs.edges import network_from_edges, network_from_graph
-from hedgerow.inputs.files import read_network
-from hedgerow.scenario.graphs import graph_as_data, graph_from_data
-from hedgerow.scenario.values import (
-    Count,
-    File,
-    Formula,
-    Name,
-    NonNegative,
-    Section,
-    either,
-)
+from hedgerow.inputs.edges import read_graph
+from hedgerow.inputs.files import read_roads
+from hedgerow.inputs.frames import is_frame
+from hedgerow.inputs.links import read_edges
+from hedgerow.inputs.roads import Choices, Roads
+from hedgerow.scenario.graphs import graph_as_data
+from hedgerow.scenario.sources import FileOrFrame
+from hedgerow.scenario.values import Count, Formula, Name, NonNegative, Positive, Section, Whole, either
+
+_CHOICES = [field.name for field in dataclasses.fields(Choices)]
+Endless = Annotated[
+    Literal["inf"] | NonNegative,  # as text, which JSON can hold
+    WrapValidator(either("a number, 0 or more")),
+    BeforeValidator(lambda value: "inf" if isinstance(value, float) and value == math.inf else value),
+]
 
 
 class Edge(Section):
     tail: Name = Field(alias="from")
     head: Name = Field(alias="to")
-    cost: Formula
+    cost: Formula | None = None
     toll: NonNegative = 0.0
+    free_flow_time: Endless | None = None
+    capacity: Endless | None = None
+    b: NonNegative | None = None
+    power: NonNegative | None = None
+    length: NonNegative | None = None
+    id: Name | None = None
+
+    @model_validator(mode="after")
+    def _one_cost(self) -> Self:
+        curve = [
+            key for key in ("free_flow_time", "capacity", "b", "power") if getattr(self, key) is not None
+        ]
+        if self.cost is not None and curve:
+            raise HedgerowError(f"cost takes the place of {' and '.join(curve)}. Remove one or the other.")
+        if self.cost is None and self.free_flow_time is None:
+            raise HedgerowError("give it a cost, or a free_flow_time and a capacity.")
+        return self
 
 
 class NetworkSection(Section):
     name: str | None = None
     size: tuple[Count, Count] | None = None
     edges: list[Edge] | None = None
-    file: File | None = None
+    file: FileOrFrame | None = None
     graph: Annotated[dict[str, Any] | None, BeforeValidator(graph_as_data)] = Field(None, repr=False)
-    toll_factor: NonNegative = 0.0
-    distance_factor: NonNegative = 0.0
+    columns: dict[str, str] | None = None
+    sheet: Name | None = None
+    nodes: FileOrFrame | None = None
+    zones: Annotated[
+        Literal["trips", "none"] | Whole | list[Name] | None,
+        WrapValidator(either('"trips", "none", the highest id of a zone, or a list of nodes')),
+    ] = None
+    toll_factor: NonNegative | None = None
+    distance_factor: NonNegative | None = None
+    default_speed: Positive | None = None
+    default_lanes: Positive | None = None
+    lane_capacity: Positive | None = None
     variation: Annotated[NonNegative, Field(le=10)] = 0.0
     unreachable: Literal["refuse", "drop"] = "refuse"
     tolls: Annotated[
@@ -51,7 +78,11 @@ class NetworkSection(Section):
 
     @classmethod
     def _expand(cls, given: Any) -> Any:
-        return {"graph": given} if hasattr(given, "is_directed") else given
+        if hasattr(given, "is_directed"):
+            return {"graph": given}
+        if isinstance(given, Mapping) and is_frame(given.get("edges")):
+            return {"file" if key == "edges" else key: value for key, value in given.items()}
+        return {"file": given} if is_frame(given) else given
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -62,26 +93,35 @@ class NetworkSection(Section):
             )
         if self.size and self.name is None:
             raise HedgerowError('size goes with name = "grid". Remove it.')
-        if (self.toll_factor or self.distance_factor) and sources[0] in ("name", "edges"):
-            raise HedgerowError("toll_factor and distance_factor go with a file. Remove them.")
+        for key in _CHOICES if self.name is not None else ():
+            if getattr(self, key):
+                raise HedgerowError(f"{key} goes with a network of your own, not a built-in one. Remove it.")
         return self
+
+    def choices(self) -> Choices:
+        return Choices(**{key: getattr(self, key) for key in _CHOICES})
+
+
+def build_roads(section: NetworkSection, choices: Choices) -> Roads:
+    """The network as its source gives it, with the section's tolls but not its zones."""
+    with located("network"):
+        if section.name is not None:
+            roads = Roads(builtin_network(section.name, section.size), {"form": "built-in"}, has_zones=True)
+        elif section.edges is not None:
+            roads = read_edges([edge.model_dump(exclude_none=True) for edge in section.edges], choices)
+        elif section.graph is not None:
+            roads = read_graph(section.graph, choices)
+        else:
+            assert section.file
+            roads = read_roads(section.file, choices)
+    if not isinstance(section.tolls, dict):
+        return roads
+    tolls = roads.network.tolls.copy()
+    with located("network.tolls"):
+        tolls[[roads.network.edge(label) for label in section.tolls]] += list(section.tolls.values())
+    return dataclasses.replace(roads, network=dataclasses.replace(roads.network, tolls=tolls))
 
 
 def build_network(section: NetworkSection) -> Network:
-    factors = {"toll_factor": section.toll_factor, "distance_factor": section.distance_factor}
-    with located("network"):
-        if section.name is not None:
-            network = builtin_network(section.name, section.size)
-        elif section.edges is not None:
-            network = network_from_edges([edge.model_dump() for edge in section.edges])
-        elif section.graph is not None:
-            network = network_from_graph(graph_from_data(section.graph), **factors)
-        else:
-            assert section.file
-            network = read_network(section.file, **factors)
-    if not isinstance(section.tolls, dict):
-        return network
-    tolls = network.tolls.copy()
-    with located("network.tolls"):
-        tolls[[network.edge(label) for label in section.tolls]] += list(section.tolls.values())
-    return replace(network, tolls=tolls)
+    """The network without what depends on the trips, such as its zones."""
+    return build_roads(section, section.choices()).network

@@ -1,0 +1,181 @@
+"""GMNS, the General Modeling Network Specification: link.csv, with node.csv and config.csv beside it."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats
+from hedgerow.errors import HedgerowError, located
+from hedgerow.game.costs.edge_costs import require
+from hedgerow.inputs.curves import Times
+from hedgerow.inputs.forms import Source
+from hedgerow.inputs.roads import Choices, Roads, position
+from hedgerow.inputs.sheets import read_table
+from hedgerow.inputs.table import Table, whole
+from hedgerow.inputs.titles import bare
+
+_MILE = 1609.344
+_METRES = {"mi(les?)?": _MILE, "km|kilomet(er|re)s?": 1e3, "m|met(er|re)s?": 1.0, "ft|f(oo|ee)t": 0.3048}
+_METRES_AN_HOUR = {
+    "mph|mi(les?)?(per)?h(ou)?r?": _MILE,
+    "kph|kmph|(km|kilomet(er|re)s?)(per)?h(ou)?r?": 1e3,
+    "mps|(m|met(er|re)s?)(per)?s(ec(ond)?)?": 3600.0,
+}
+_VDF = {"vdffftt1": "free_flow_time", "vdfcap1": "total_capacity", "vdfalpha1": "b", "vdfbeta1": "power"}
+_NOT_CARS = {
+    "walk",
+    "w",
+    "ped",
+    "pedestrian",
+    "foot",
+    "bike",
+    "b",
+    "bicycle",
+    "bus",
+    "transit",
+    "rail",
+    "tram",
+}
+
+
+@dataclass(frozen=True)
+class Units:
+    ratio: float = 1.0  # the unit of length, over the distance that a unit of speed covers in an hour
+    names: str = "length and speed in the same unit of distance"
+    crs: str = ""
+
+
+def is_gmns(table: Table) -> bool:
+    titles = set(map(bare, table.titles))
+    return {"fromnodeid", "tonodeid"} <= titles and bool(titles & {"freespeed", "vdffftt1", "vdffftt"})
+
+
+def beside(links: Source, name: str) -> Path | None:
+    """The node or config file that goes with a link file."""
+    if not isinstance(links, Path) or "link" not in links.stem.lower():
+        return None
+    own = re.sub("link", name, links.name, flags=re.IGNORECASE)
+    names = (own, own.capitalize(), name + links.suffix, f"{name}.csv")
+    return next(filter(Path.is_file, map(links.with_name, names)), None)
+
+
+def with_vdf_first(table: Table) -> Table:
+    """The volume-delay columns win over others of the same meaning."""
+    vdf = {
+        name: [column]
+        for column, title in enumerate(table.titles)
+        if (name := _VDF.get(bare(title))) and name not in table.stated
+    }
+    return replace(table, found={**table.found, **vdf})
+
+
+def read_units(config: Path | None) -> Units:
+    if config is None:
+        return Units()
+    with located(config.name):
+        table = read_table(config, ("long_length", "speed", "crs"), (), {})
+        length, speed, crs = ("".join(table[name][:1]) for name in ("long_length", "speed", "crs"))
+        crs = f"EPSG:{crs}" if crs.isdecimal() else crs
+        if not (length and speed):
+            return Units(crs=crs)
+        ratio = _size(length, _METRES, "mile, km, m or ft") / _size(speed, _METRES_AN_HOUR, "mph, kph or m/s")
+    return Units(ratio, f"length in {length} and speed in {speed}, as {config.name} says", crs)
+
+
+def _size(unit: str, sizes: dict[str, float], known: str) -> float:
+    for pattern, size in sizes.items():
+        if re.fullmatch(pattern, bare(unit)):
+            return size
+    raise HedgerowError(f'the unit "{unit}" is unknown. Use {known}.')
+
+
+def link_times(table: Table, formulas: Bools, units: Units, choices: Choices) -> Times:
+    """Minutes from length and speed, and capacity from lanes, where no volume-delay column gives them."""
+    time = table.numbers("free_flow_time")
+    capacity = table.numbers("total_capacity")
+    lanes = table.numbers("lanes")
+    closed = _closed_to_cars(table) | ((lanes == 0) & np.isnan(capacity)) | (time == np.inf)
+    untimed = np.isnan(time) & ~closed & ~formulas
+    unsized = np.isnan(capacity) & ~closed & ~formulas
+    length, speed = (_needed(table, name, untimed) for name in ("length", "speed"))
+    per_lane = _needed(table, "capacity", unsized)
+    lacking = {
+        "default_speed": untimed & np.isnan(speed),
+        "lane_capacity": unsized & np.isnan(per_lane) & (table.numbers("b") != 0),
+    }
+    _check_supplied(table, lacking, choices)
+    speed = np.where(np.isnan(speed), choices.default_speed or np.nan, speed)
+    require(~untimed | (length >= 0), "length must be a number, 0 or more.", table.place)
+    require(~untimed | (speed > 0), "free_speed must be a number above 0.", table.place)
+    time[untimed] = 60 * units.ratio * length[untimed] / speed[untimed]
+    per_lane = np.where(np.isnan(per_lane), choices.lane_capacity or np.nan, per_lane)
+    capacity[unsized] = (per_lane * np.where(np.isnan(lanes), choices.default_lanes or 1, lanes))[unsized]
+    took = {"speed": lacking["default_speed"], "lanes": unsized & np.isnan(lanes)}
+    took["capacity"] = lacking["lane_capacity"]
+    facts = {
+        "convention": "GMNS",
+        "time_unit": "minutes",
+        "defaults": {name: int(rows.sum()) for name, rows in took.items() if rows.any()},
+        "capacity_per_lane": bool(unsized.any()),
+    }
+    return Times(
+        np.where(closed, np.inf, time), capacity, facts | ({"units": units.names} if untimed.any() else {})
+    )
+
+
+def _needed(table: Table, name: str, rows: Bools) -> Floats:
+    return table.numbers(name) if rows.any() else np.full(len(table), np.nan)
+
+
+def _closed_to_cars(table: Table) -> Bools:
+    uses = (set(re.findall(r"\w+", cell.lower())) for cell in table.other("allowed_uses"))
+    closed = np.array([bool(each) and each <= _NOT_CARS for each in uses], bool)
+    if closed.any():
+        table.used["closed"] = "allowed_uses"
+    return closed
+
+
+def _check_supplied(table: Table, lacking: dict[str, Bools], choices: Choices) -> None:
+    examples = {
+        "default_speed": ("free_speed", "30, in the file's unit"),
+        "lane_capacity": ("capacity", "1800"),
+    }
+    faults = [
+        f"{rows.sum():,} link(s) have no {examples[key][0]}, the first on {table.place(int(rows.argmax()))}. "
+        f"Fill it in, or give one for all such, as in {key} = {examples[key][1]}."
+        for key, rows in lacking.items()
+        if rows.any() and getattr(choices, key) is None
+    ]
+    if faults:
+        raise HedgerowError(" ".join(faults))
+
+
+def with_nodes(roads: Roads, source: Source) -> Roads:
+    """The roads with the positions, zones and centroids of a node table."""
+    network = roads.network
+    numbers = {name: number for number, name in enumerate(network.nodes)}
+    with located(source.name):
+        table = read_table(source, ("node", "zone", "x", "y", "node_type"), ("node",), {})
+        names = [name if name in numbers else whole(name) for name in table.names("node")]
+        table = table.take([row for row, name in enumerate(names) if name in numbers])
+        nodes = [numbers[name] for name in names if name in numbers]
+        points = [position({"pos": xy}) for xy in zip(table.decimals("x"), table.decimals("y"), strict=True)]
+        centroids = {
+            node for node, kind in zip(nodes, table["node_type"], strict=True) if "centroid" in kind.lower()
+        }
+        zones = defaultdict(list)
+        for node, zone in dict.fromkeys(zip(nodes, table["zone"], strict=True)):
+            zones[whole(zone)].append(node)
+    zones.pop("", None)
+    positions = np.full((len(numbers), 2), np.nan) if network.positions is None else network.positions.copy()
+    positions[nodes] = np.reshape(points, (-1, 2))
+    through = ~np.isin(np.arange(len(numbers)), list(centroids))
+    return replace(
+        roads,
+        network=replace(network, positions=None if np.isnan(positions).all() else positions, through=through),
+        has_zones=bool(centroids),
+        zone_nodes={zone: [node for node in own if node in centroids] or own for zone, own in zones.items()},
+    )

@@ -1,0 +1,105 @@
+"""What the readers of networks take and give."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hedgerow.arrays import Floats
+from hedgerow.errors import HedgerowError
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.network import Network
+from hedgerow.inputs.forms import Source
+
+Positions = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a scenario states about its network's source. None is "not stated"."""
+
+    columns: Mapping[str, str] | None = None
+    sheet: str | None = None
+    nodes: Source | None = None
+    toll_factor: float | None = None
+    distance_factor: float | None = None
+    default_speed: float | None = None
+    default_lanes: float | None = None
+    lane_capacity: float | None = None
+
+    def refuse(self, keys: Iterable[str], reason: str) -> None:
+        """Refuse keys that would have no effect."""
+        for key in keys:
+            if getattr(self, key) is not None:
+                raise HedgerowError(f"{key} {reason}. Remove it.")
+
+
+@dataclass(frozen=True, eq=False)
+class Roads:
+    """A network, and what else its source says."""
+
+    network: Network
+    facts: dict[str, Any] = field(default_factory=dict)  # what was understood, for run.json
+    has_zones: bool = False  # whether the source says which nodes no path passes through
+    zone_nodes: Mapping[str, list[int]] | None = None  # the nodes of each GMNS zone
+    tags: Mapping[str, float] | None = None  # a TNTP file's
+
+
+def assemble(
+    tails: Sequence[str],
+    heads: Sequence[str],
+    costs: Costs,
+    tolls: Floats,
+    nodes: Iterable[str],
+    positions: Positions,
+) -> Network:
+    """A network from its edges' ends by name. `nodes` come first, and others as edges mention them."""
+    names = tuple(
+        dict.fromkeys([*nodes, *(name for ends in zip(tails, heads, strict=True) for name in ends)])
+    )
+    numbers = {name: number for number, name in enumerate(names)}
+    points = np.array([positions.get(name, (math.nan, math.nan)) for name in names])
+    network = Network(
+        nodes=names,
+        tails=np.array([numbers[name] for name in tails], np.int32),
+        heads=np.array([numbers[name] for name in heads], np.int32),
+        costs=costs,
+        tolls=tolls,
+        closed=np.zeros(len(tails), bool),
+        through=np.ones(len(names), bool),
+        positions=None if np.isnan(points).all() else points,
+    )
+    _check_labels(network)
+    return network
+
+
+def position(attributes: Mapping[str, Any]) -> tuple[float, float]:
+    """A node's `pos`, or its `x` and `y`. Positions serve only for maps, so a bad one is NaN.
+
+    >>> position({"pos": "27,18!"}), position({"pos": "(1.5, -2)"}), position({"x": "3", "y": 4})
+    ((27.0, 18.0), (1.5, -2.0), (3.0, 4.0))
+    """
+    try:
+        point = attributes["pos"] if "pos" in attributes else (attributes["x"], attributes["y"])
+        x, y, *_ = re.split(r"[\s,;]+", point.strip("()[]!\"' ")) if isinstance(point, str) else point
+        return (float(x), float(y)) if math.isfinite(float(x) + float(y)) else (math.nan, math.nan)
+    except (KeyError, TypeError, ValueError):
+        return math.nan, math.nan
+
+
+def _check_labels(network: Network) -> None:
+    for name in network.nodes:
+        if ">" in name:
+            raise HedgerowError(
+                f'the node "{name}" has ">" in its name, which joins nodes in a path. Rename it.'
+            )
+    if any("#" in name for name in network.nodes):
+        label, count = Counter(network.edge_labels).most_common(1)[0]
+        if count > 1:
+            raise HedgerowError(
+                f'two edges would be labelled "{label}". Take the "#" out of the node\'s name.'
+            )

@@ -1,0 +1,192 @@
+"""A table of text, whatever it was read from, with its columns under our names."""
+
+import json
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.game.costs.edge_costs import Place, require
+from hedgerow.inputs.decimals import decimal_marks, with_decimal_points
+from hedgerow.inputs.titles import bare, match
+
+_NUMBERS = {
+    "cost",
+    "toll",
+    "length",
+    "free_flow_time",
+    "capacity",
+    "b",
+    "power",
+    "mass",
+    "probability",
+    "loss",
+}
+_COORDINATES = {"x", "y", "from_x", "from_y", "to_x", "to_y"}
+
+
+class Unstated(HedgerowError):
+    """The input has two readings, and the scenario's `key` would choose."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    titles: list[str]
+    cells: list[list[str]]  # by column
+    place: Place
+    semicolons: bool = False  # then commas may be decimal
+    sparse: bool = False  # as a graph's attributes are: an empty cell is one that was left out
+    stated: Mapping[str, str] = field(default_factory=dict)  # the user's `columns`
+    found: Mapping[str, list[int]] = field(default_factory=dict)  # the columns that fit each of our names
+    used: dict[str, str] = field(default_factory=dict)  # the titles that have been read, by our name
+
+    @classmethod
+    def of_records(cls, records: Sequence[Mapping[Any, Any]], place: Place) -> "Table":
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        cells = [[_text(record.get(key)) for record in records] for key in keys]
+        return cls([str(key) for key in keys], cells, place, sparse=True)
+
+    def named(self, names: Collection[str], stated: Mapping[str, str]) -> "Table":
+        """The table with these names given to its columns."""
+        found = match(self.titles, names, stated)
+        for name, title in stated.items():
+            if name not in names:
+                raise HedgerowError(f'columns: unknown key "{name}". {suggestion(name, names)}')
+            if title and name not in found:
+                raise HedgerowError(f'columns.{name}: there is no column "{title}". {self.listing()}')
+        return replace(self, stated=stated, found=found)
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        cells = [[column[row] for row in rows] for column in self.cells]
+        return replace(self, cells=cells, place=lambda row: self.place(rows[row]))
+
+    def __len__(self) -> int:
+        return len(self.cells[0]) if self.cells else 0
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.found
+
+    def __getitem__(self, name: str) -> list[str]:
+        """A column's cells, which are all empty if there is no such column."""
+        if name not in self.found:
+            return [""] * len(self)
+        first, *others = self.found[name]
+        if others:
+            titles = " and ".join(f'"{self.titles[column]}"' for column in self.found[name])
+            fix = columns_line({**self.stated, name: self.titles[first]})
+            raise HedgerowError(f"{titles} could each be the {name}. Remove one, or choose with {fix}.")
+        self.used[name] = self.titles[first]
+        return self.cells[first]
+
+    def title(self, name: str) -> str:
+        return self.titles[self.found[name][0]]
+
+    def filled(self, name: str) -> Bools:
+        return np.fromiter(map(bool, self[name]), bool, len(self))
+
+    def others(self) -> dict[str, list[str]]:
+        """The titled columns that have none of our names."""
+        ours = {column for columns in self.found.values() for column in columns}
+        return {
+            title: self.cells[column]
+            for column, title in enumerate(self.titles)
+            if column not in ours and bare(title)
+        }
+
+    def other(self, title: str) -> list[str]:
+        """The cells under a title that a format fixes, or else empty ones."""
+        return next((cells for own, cells in self.others().items() if bare(own) == bare(title)), self[""])
+
+    def names(self, name: str) -> list[str]:
+        """A column that every row must fill."""
+        require(self.filled(name), f'"{name}" is missing. Fill it in on every row.', self.place)
+        return self[name]
+
+    def decimals(self, name: str) -> list[str]:
+        """A column of numbers or formulas, with decimal points.
+
+        A decimal comma anywhere shows the spreadsheet's locale. A point shows only its own column's, since
+        such a spreadsheet keeps pasted points as text. Positions, which serve only maps, go by any column.
+        """
+        if not self.semicolons:
+            return self[name]
+        marks = decimal_marks(self[name])
+        if not marks:
+            numeric = (_NUMBERS | _COORDINATES) & self.found.keys()
+            marks = marks.union(*(decimal_marks(self.cells[self.found[key][0]]) for key in numeric))
+            marks -= set() if name in _COORDINATES else {"."}
+        return with_decimal_points(self[name], marks, self.place)
+
+    def numbers(self, name: str) -> Floats:
+        """A column as numbers, with NaN for an empty cell."""
+        return floats(self.decimals(name), name, self.place)
+
+    def listing(self) -> str:
+        return listing(self.titles)
+
+    def facts(self) -> dict[str, Any]:
+        """Which column became what, and which were not needed."""
+        unread = [title for title in self.titles if bare(title) and title not in self.used.values()]
+        return {"columns": dict(self.used), "other_columns": unread}
+
+
+def floats(cells: Sequence[str], name: str, place: Place) -> Floats:
+    """Cells as numbers, with NaN for an empty one."""
+    numbers = []
+    for row, cell in enumerate(cells):
+        try:
+            numbers.append(float(cell) if cell else math.nan)
+        except ValueError:
+            raise HedgerowError(
+                f'{place(row)}: {name} must be one number, like 1500.5, not "{cell}".'
+            ) from None
+    return np.array(numbers, float)
+
+
+def whole(name: str) -> str:
+    """A name without the decimals that pandas and spreadsheets give to whole numbers.
+
+    >>> whole("3.0"), whole("007"), whole("1.000")
+    ('3', '007', '1.000')
+    """
+    found = re.fullmatch(r"(-?\d+)[.,]00?", name)
+    return found[1] if found else name
+
+
+def listing(titles: Iterable[str]) -> str:
+    shown = [f'"{title[:40]}"' for title in titles if title]
+    return (
+        f"The titles are {', '.join(shown[:30])}{', …' if len(shown) > 30 else '.'}"
+        if shown
+        else "It is empty."
+    )
+
+
+def columns_line(titles: Mapping[str, str], key: str = "columns") -> str:
+    """The line of TOML that states these titles.
+
+    >>> print(columns_line({"mass": "Ton", "time of day": "AM"}))
+    columns = { mass = "Ton", "time of day" = "AM" }
+    """
+
+    def quoted(text: str) -> str:
+        return json.dumps(text, ensure_ascii=False)
+
+    entries = (
+        f"{name if re.fullmatch('[A-Za-z0-9_]+', name) else quoted(name)} = {quoted(title)}"
+        for name, title in titles.items()
+    )
+    return f"{key} = {{ {', '.join(entries)} }}"
+
+
+def _text(value: Any) -> str:
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)

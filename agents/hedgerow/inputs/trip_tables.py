@@ -1,0 +1,132 @@
+"""Trips in a table: a row for each pair, or a matrix whose rows are origins."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.inputs.ends import speller
+from hedgerow.inputs.forms import Source
+from hedgerow.inputs.sheets import Header, read_table
+from hedgerow.inputs.table import Table, Unstated, columns_line, whole
+from hedgerow.inputs.titles import bare, means
+from hedgerow.inputs.trips import Entries, numbered
+
+Picked = Mapping[str, str | Sequence[str]] | str | None  # values by title, or "all"
+
+NAMES = ("origin", "destination", "mass")
+_TOTAL = re.compile("(grand|row|column)?(totals?|sum)|all")
+
+
+def read_trip_table(source: Source, columns: Mapping[str, str], rows: Picked, sheet: str | None) -> Entries:
+    table = read_table(
+        source, NAMES, NAMES, columns, sheet, lambda header: None if columns else _matrix(header)
+    )
+    if isinstance(rows, Mapping):
+        table = _picked(table, rows)
+    spell = speller(table.names("origin") + table.names("destination"))
+    titles = bare(table.title("origin"))
+    masses = table.numbers("mass")
+    if titles == "ozoneid":  # GMNS tools leave a pair without trips empty
+        masses[~table.filled("mass")] = 0
+    ends = "nodes" if "node" in titles else "zones" if re.search("zone|taz", titles) else ""
+    entries = Entries(
+        *numbered(table["origin"], table["destination"], spell), masses, table.place, table.facts(), ends
+    )
+    if rows != "all":
+        _check_repeats(table, entries, rows if isinstance(rows, Mapping) else {})
+    return entries
+
+
+def _picked(table: Table, wanted: Mapping[str, str | Sequence[str]]) -> Table:
+    """The rows that have one of the wanted values under each title."""
+    keep = np.ones(len(table), bool)
+    for title, values in wanted.items():
+        if bare(title) not in map(bare, table.others()):
+            raise HedgerowError(f'rows: there is no further column "{title}". {table.listing()}')
+        cells = table.other(title)
+        spelled = {cell: whole(cell) for cell in set(cells)}
+        chosen = set(map(whole, [values] if isinstance(values, str) else values))
+        for value in chosen - set(spelled.values()):
+            raise HedgerowError(f'rows: no row has {title} "{value}". {suggestion(value, sorted(spelled))}')
+        keep &= np.array([spelled[cell] in chosen for cell in cells], bool)
+    return table.take(np.flatnonzero(keep).tolist())
+
+
+def _check_repeats(table: Table, entries: Entries, picked: Mapping[str, str | Sequence[str]]) -> None:
+    """Refuse to add up rows of one pair that another column, such as a period or a mode, tells apart."""
+    others = {title: cells for title, cells in table.others().items() if bare(title) not in map(bare, picked)}
+    if not others:
+        return
+    rows = np.flatnonzero((entries.masses > 0) & (entries.origins != entries.destinations))
+    pairs = entries.origins[rows] << 32 | entries.destinations[rows]
+    _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+    repeats = [
+        (row, twin)
+        for row, twin in zip(rows.tolist(), rows[first[pair]].tolist(), strict=True)
+        if row != twin
+    ]
+    for title in sorted(others, key=lambda title: len(set(others[title]))) if repeats else ():
+        cells = others[title]
+        for row, twin in repeats:
+            if cells[row] != cells[twin]:
+                raise Unstated(
+                    f"{table.place(row)}: the pair from {table['origin'][row]} "
+                    f'to {table["destination"][row]} has {title} "{cells[row]}" here, and "{cells[twin]}" on '
+                    f"{table.place(twin)}. Pick some, as in {columns_line({title: cells[twin]}, 'rows')}, "
+                    'or add them all up with rows = "all".',
+                    "rows",
+                )
+
+
+def _matrix(header: Header) -> Table | None:
+    """A row for each cell, if this is the header of a matrix. A last row or column of totals is left out."""
+    if len(header.titles) < 2:
+        return None
+    grid = header.table()
+    while not grid.titles[0] and not any(grid.cells[0]) and len(grid.titles) > 2:  # an empty margin
+        grid = replace(grid, titles=grid.titles[1:], cells=grid.cells[1:])
+    corner, *tops = grid.titles
+    tops = _without_total(tops)
+    sides = _without_total(grid.cells[0])
+    if not _is_matrix(corner, set(map(whole, sides)), set(map(whole, tops))):
+        return None
+    for number, row in header.below():
+        if len(row) < len(header.titles) and "".join(row).strip() and header.delimiter:
+            raise HedgerowError(f"line {number}: there are fewer cells than zones. Fill them in.")
+    for labels in sides, tops:
+        if len(set(labels)) < len(labels):
+            twice = next(label for label in labels if labels.count(label) > 1)
+            raise HedgerowError(
+                f'the matrix has "{twice}" twice on one side. Give each zone one row and column.'
+            )
+    ends = [[side for side in sides for _ in tops], tops * len(sides)]
+    cells = [cell for row in zip(*grid.cells[1 : len(tops) + 1], strict=True) for cell in row][: len(ends[0])]
+    by_destination = _names_end("destination", corner)
+    return Table(
+        ["rows", "columns", "cells"],
+        [*ends, ["0" if cell in ("", "-") else cell for cell in cells]],
+        lambda cell: f"{grid.place(cell // len(tops))}, under {tops[cell % len(tops)]}",
+        grid.semicolons,
+        found={"origin": [int(by_destination)], "destination": [int(not by_destination)], "mass": [2]},
+    )
+
+
+def _is_matrix(corner: str, sides: set[str], tops: set[str]) -> bool:
+    """Its sides have the same zones, or its corner fits and the titles are numbers or zones."""
+    if not (sides and tops):
+        return False
+    fits = not bare(corner) or _names_end("origin", corner) or _names_end("destination", corner)
+    return sides == tops or (fits and ("".join(tops).isdecimal() or bool(sides & tops)))
+
+
+def _names_end(end: str, corner: str) -> bool:
+    """Whether a corner such as `O/D` or `from \\ to` begins with this end."""
+    first = re.split(r"[\\/|\s-]", corner.strip())[0]
+    return means(end, first) or bare(first) in (end[0], end + "s", "od" if end == "origin" else "do")
+
+
+def _without_total(labels: list[str]) -> list[str]:
+    return labels[:-1] if labels and _TOTAL.fullmatch(bare(labels[-1])) else labels

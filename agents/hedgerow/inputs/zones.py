@@ -1,0 +1,154 @@
+"""Zones: the nodes at which trips begin and end, and through which no path passes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats, Ints
+from hedgerow.errors import HedgerowError, located
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.network import Demand, Network
+from hedgerow.inputs.placing import node_lookup
+from hedgerow.inputs.roads import Roads
+from hedgerow.inputs.table import Unstated
+
+BUSY = 0.75  # of the lowest-numbered nodes, the part that must have trips for them to look like centroids
+LOW = 0.9  # of the trip ends, the part that must be among those nodes
+
+
+def with_zones(roads: Roads, zones: str | int | Sequence[str] | None, demand: Demand) -> Network:
+    """The network with the stated zones in the place of its source's own."""
+    network = roads.network
+    if zones is None:
+        if not roads.has_zones:
+            _check_no_centroids(roads, demand)
+        return network
+    if zones == "trips":
+        chosen = _ends(network, demand)
+    elif zones == "none":
+        chosen = np.zeros(len(network.nodes), bool)
+    elif isinstance(zones, int):
+        chosen = _ids(network) <= zones
+        if zones and not chosen.any():
+            raise HedgerowError(f'zones: no node has an id up to {zones}. List the zones, or write "trips".')
+    else:
+        with located("zones"):
+            listed = list(map(node_lookup(roads), zones))
+        chosen = np.isin(np.arange(len(network.nodes)), listed)
+    added = np.arange(len(network.nodes)) >= len(network.nodes) - roads.facts.get("centroids_added", 0)
+    return replace(network, through=~(chosen | added))
+
+
+def _ends(network: Network, demand: Demand) -> Bools:
+    ends = np.zeros(len(network.nodes), bool)
+    ends[demand.origins] = ends[demand.destinations] = True
+    return ends
+
+
+def _ids(network: Network) -> Floats:
+    """Each node's name as a number, or ∞."""
+    return np.array([float(name) if name.isdecimal() else np.inf for name in network.nodes])
+
+
+def _check_no_centroids(roads: Roads, demand: Demand) -> None:
+    """Refuse to let traffic cut through what seem to be centroids, unless the scenario says so."""
+    network = roads.network
+    ends = _ends(network, demand) & network.through
+    ids = _ids(network)
+    declared = int((roads.tags or {}).get("NUMBER OF ZONES", 0))
+    lowest = np.argsort(ids, kind="stable")[: int(ends.sum() / BUSY)]
+    if not declared and (ends & np.isfinite(ids))[lowest].sum() < LOW * ends.sum():
+        return
+    joined = ends[network.tails] & ends[network.heads] & (network.tails != network.heads)
+    crossed = None if joined.any() else _crossed(network, demand, ids <= declared if declared else ends)
+    if crossed is not None:
+        stated = declared or '"trips"'
+        raise Unstated(
+            f"the trip ends look like the centroids of zones, and traffic could cut through node "
+            f"{network.nodes[crossed]}. Write zones = {stated} if no path may pass through them, "
+            'or zones = "none" if any may.',
+            "zones",
+        )
+
+
+def _crossed(network: Network, demand: Demand, zones: Bools) -> int | None:
+    """A zone that lies between the ends of another pair, with a way in and a different way out."""
+    for zone in np.flatnonzero(zones).tolist():
+        before = set(network.tails[network.heads == zone].tolist()) - {zone}
+        after = set(network.heads[network.tails == zone].tolist()) - {zone}
+        others = (demand.origins != zone) & (demand.destinations != zone)
+        if before and after and len(before | after) > 1 and others.any():
+            upstream = _reached(zone, network.heads, network.tails, len(zones))
+            downstream = _reached(zone, network.tails, network.heads, len(zones))
+            if (others & upstream[demand.origins] & downstream[demand.destinations]).any():
+                return zone
+    return None
+
+
+def _reached(start: int, tails: Ints, heads: Ints, nodes: int) -> Bools:
+    from scipy.sparse import csgraph, csr_matrix
+
+    graph = csr_matrix((np.ones(len(tails)), (tails, heads)), (nodes, nodes))
+    return np.isin(np.arange(nodes), csgraph.breadth_first_order(graph, start, return_predecessors=False))
+
+
+def with_centroids(roads: Roads, travelled: Collection[str]) -> Roads:
+    """A new node for each travelled zone of several nodes, joined to them both ways at no cost."""
+    network = roads.network
+    spread = {
+        zone: nodes
+        for zone, nodes in (roads.zone_nodes or {}).items()
+        if len(nodes) > 1 and zone in travelled
+    }
+    if not spread:
+        return roads
+    names = tuple(f"zone {zone}" for zone in spread)
+    for name in set(names) & set(network.nodes):
+        raise HedgerowError(f'the node "{name}" has the name that this zone\'s centroid needs. Rename it.')
+    centroids = {zone: number for number, zone in enumerate(spread, len(network.nodes))}
+    outward = np.array(
+        [(centroids[zone], node) for zone, nodes in spread.items() for node in nodes], np.int32
+    )
+    network = replace(
+        _with_free_edges(network, np.concatenate([outward, outward[:, ::-1]])),
+        nodes=network.nodes + names,
+        through=np.append(network.through, np.zeros(len(names), bool)),
+        positions=_with_centres(network.positions, spread),
+    )
+    zone_nodes = {**(roads.zone_nodes or {}), **{zone: [node] for zone, node in centroids.items()}}
+    return replace(
+        roads, network=network, zone_nodes=zone_nodes, facts=roads.facts | {"centroids_added": len(names)}
+    )
+
+
+def _with_free_edges(network: Network, ends: Ints) -> Network:
+    def padded(values: np.ndarray, value: float = 0) -> np.ndarray:
+        return np.concatenate(
+            [values, np.full((*values.shape[:-1], len(ends)), value, values.dtype)], axis=-1
+        )
+
+    old = network.costs
+    costs = Costs(
+        padded(old.coefficients),
+        padded(old.weights),
+        padded(old.capacities, 1),
+        padded(old.exponents, 1),
+        old.curves,
+    )
+    return replace(
+        network,
+        tails=np.append(network.tails, ends[:, 0]),
+        heads=np.append(network.heads, ends[:, 1]),
+        costs=costs,
+        tolls=padded(network.tolls),
+        closed=padded(network.closed),
+        included_tolls=None if network.included_tolls is None else padded(network.included_tolls),
+        link_ids=network.link_ids and network.link_ids + ("",) * len(ends),
+    )
+
+
+def _with_centres(positions: Floats | None, zones: Mapping[str, list[int]]) -> Floats | None:
+    if positions is None:
+        return None
+    return np.vstack([positions, *(positions[nodes].mean(axis=0) for nodes in zones.values())])

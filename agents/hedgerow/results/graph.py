@@ -1,0 +1,76 @@
+"""Results as a networkx graph, for mapping them where the network came from."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hedgerow.errors import HedgerowError
+from hedgerow.scenario.roads import NetworkSection, build_network
+
+_NOT_ATTRIBUTES = ("round", "from", "to")
+
+
+def graph_of(results: Any) -> Any:
+    """A MultiDiGraph whose edges have the columns of the `edges` table in its last round.
+
+    Nodes have `x` and `y` where these are known. If the network was a graph, its whole numbers for
+    nodes, its keys and its `crs` come back as they were, so that the edges of the two can be joined.
+    """
+    import networkx as nx
+
+    info = results.info
+    if info["kind"] == "sweep":
+        raise HedgerowError("a sweep has many runs. Repeat one of them, and take its graph.")
+    given = info["scenario"]["network"].get("graph", {})
+    about = given.get("about", {})
+    node = int if about.get("whole_nodes") else str
+    graph = nx.MultiDiGraph(crs=about.get("crs") or info.get("reading", {}).get("network", {}).get("crs", ""))
+    graph.add_nodes_from(node(name) for name, _ in given.get("nodes", []))
+    graph.add_nodes_from((node(name), {"x": x, "y": y}) for name, (x, y) in _positions(info).items())
+    keys = about.get("keys")
+    for number, row in enumerate(_last_rows(results)):
+        key = keys[number] if keys else None
+        ends = node(row["from"]), node(row["to"])
+        key = graph.add_edge(*ends, tuple(key) if isinstance(key, list) else key)
+        own = {name: value for name, value in row.items() if name not in _NOT_ATTRIBUTES}
+        graph.edges[*ends, key].update(own)
+    return graph
+
+
+def _last_rows(results: Any) -> Iterator[dict[str, Any]]:
+    """Each edge's last row. An empty number, such as a closed edge's cost, is NaN."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    last: list[pa.Table] = []
+    for part in results.parts("edges"):  # a long run's table need not fit in memory
+        table = pa.concat_tables([*last, part])
+        last = [
+            table.filter(pc.equal(table["round"], pc.max(table["round"])))
+            if "round" in table.column_names
+            else table
+        ]
+    for row in last[0].to_pylist():
+        yield {
+            name: ("" if name == "id" else np.nan) if value is None else value for name, value in row.items()
+        }
+
+
+def _positions(info: dict[str, Any]) -> dict[str, list[float]]:
+    """Those in run.json, or else those of the network, if its files are as they were."""
+    if "positions" in info:
+        return info["positions"]
+    with suppress(HedgerowError, OSError):
+        if all(
+            hashlib.sha256(Path(file).read_bytes()).hexdigest() == was for file, was in info["inputs"].items()
+        ):
+            network = build_network(NetworkSection(**info["scenario"]["network"]))
+            points = [] if network.positions is None else network.positions.tolist()
+            return {
+                name: xy for name, xy in zip(network.nodes, points, strict=False) if np.isfinite(xy).all()
+            }
+    return {}

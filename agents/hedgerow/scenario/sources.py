@@ -1,0 +1,37 @@
+"""The kinds of value that name a table: a file, or a DataFrame of which the scenario keeps a copy."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, SerializationInfo, WrapValidator
+
+from hedgerow.errors import HedgerowError
+from hedgerow.inputs.frames import Frame, is_frame
+from hedgerow.scenario.values import File
+
+
+def frame_or(given: Any, usual: Callable) -> Any:
+    """A validator that takes a DataFrame, or its copy as run.json holds it, besides the usual values."""
+    if isinstance(given, Mapping) and given.keys() == {"csv"} and isinstance(given["csv"], str):
+        return Frame(given["csv"])
+    return given if isinstance(given, Frame) else Frame.of(given) if is_frame(given) else usual(given)
+
+
+def _file_or_frame(given: Any, usual: Callable) -> Any:
+    def file(given: Any) -> Any:
+        if not isinstance(given, str | Path):
+            raise HedgerowError(f"expected a file's name or a DataFrame, got {type(given).__name__}.")
+        return usual(given)
+
+    return frame_or(given, file)
+
+
+def _dumped(source: Any, info: SerializationInfo) -> Any:
+    if isinstance(source, Frame):
+        return {"csv": source.csv}
+    return str(source) if info.mode == "json" else source
+
+
+# Its value is a Path or a Frame.
+FileOrFrame = Annotated[File, WrapValidator(_file_or_frame), PlainSerializer(_dumped)]
