@@ -31,9 +31,9 @@ def test_anaheim_needs_its_zones(scenario, data):
 
 def test_a_campus_with_zones_of_many_nodes(scenario, data):
     campus = scenario(data / "gmns/ASU/link.csv", data / "gmns/ASU/demand.csv")
-    with pytest.raises(hr.HedgerowError, match=r"default_speed.*lane_capacity"):
+    with pytest.raises(hr.HedgerowError, match="lane_capacity = "):
         read_game(campus)
-    found = hr.solve(campus.replace({"network.default_speed": 20, "network.lane_capacity": 900}))
+    found = hr.solve(campus.replace({"network.lane_capacity": 900}))
     assert found.paths.flow.sum() == pytest.approx(1)
     assert found.paths.path.str.fullmatch("zone 1>.*>zone 2").all()
 

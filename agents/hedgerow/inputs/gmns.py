@@ -25,20 +25,9 @@ _METRES_AN_HOUR = {
     "mps|(m|met(er|re)s?)(per)?s(ec(ond)?)?": 3600.0,
 }
 _VDF = {"vdffftt1": "free_flow_time", "vdfcap1": "total_capacity", "vdfalpha1": "b", "vdfbeta1": "power"}
-_NOT_CARS = {
-    "walk",
-    "w",
-    "ped",
-    "pedestrian",
-    "foot",
-    "bike",
-    "b",
-    "bicycle",
-    "bus",
-    "transit",
-    "rail",
-    "tram",
-}
+_NOT_CARS = re.compile(  # a use, or a kind of link
+    r"w|b|walk|ped(estrian)?|foot(way)?|sidewalk|bike(way)?|bicycle|cycleway|bus|transit|(light_)?rail|tram"
+)
 
 
 @dataclass(frozen=True)
@@ -131,10 +120,14 @@ def _needed(table: Table, name: str, rows: Bools) -> Floats:
 
 
 def _closed_to_cars(table: Table) -> Bools:
-    uses = (set(re.findall(r"\w+", cell.lower())) for cell in table.other("allowed_uses"))
-    closed = np.array([bool(each) and each <= _NOT_CARS for each in uses], bool)
+    """By a link's allowed uses, or else by its kind."""
+    titles = ("allowed_uses", "facility_type", "link_type_name")
+    closed = np.zeros(len(table), bool)
+    for row, cells in enumerate(zip(*map(table.other, titles), strict=True)):
+        uses = re.findall(r"\w+", next(filter(None, cells), "").lower())
+        closed[row] = bool(uses) and all(map(_NOT_CARS.fullmatch, uses))
     if closed.any():
-        table.used["closed"] = "allowed_uses"
+        table.used["closed"] = next(title for title in titles if any(table.other(title)))
     return closed
 
 

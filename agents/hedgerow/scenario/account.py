@@ -54,7 +54,7 @@ def _network(facts: dict[str, Any]) -> Iterator[str]:
 def _columns(facts: dict[str, Any]) -> Iterator[str]:
     if columns := facts.get("columns"):
         yield "columns: " + ", ".join(
-            name if title == name else f'{name} = "{title}"' for name, title in columns.items()
+            name if title == name else f'{name}="{title}"' for name, title in columns.items()
         )
     if others := facts.get("other_columns"):
         yield f"not needed: {_some(others)}"
@@ -71,7 +71,7 @@ def _zones(facts: dict[str, Any], network: Network) -> Iterator[str]:
 
 
 def _trips(facts: dict[str, Any]) -> Iterator[str]:
-    yield f"{facts['source']}, read as {facts['form']}: {facts['pairs']:,} pairs of {facts['ends']}"
+    yield f"{facts['source']}, read as {facts['form']}: {facts['pairs']:,} pair(s) of {facts['ends']}"
     yield from _columns(facts)
     if "multiplier" in facts:
         yield f"multiplied by {facts['multiplier']:g}, from a TNTP tag"
