@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-for requirement in project["dependencies"] + project["optional-dependencies"]["cluster"]:
+extras = project["optional-dependencies"]
+for requirement in project["dependencies"] + extras["cluster"] + extras["excel"] + extras["omx"]:
     bounded = re.match(r"([\w.-]+)(?:\[.*\])?>=([\d.]+)", requirement)
     if not bounded:
         raise SystemExit(
