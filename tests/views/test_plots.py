@@ -183,7 +183,7 @@ def test_regret_is_weighted_by_mass_if_there_is_any(ax, masses, mean):
 def test_the_bound_is_drawn_only_if_every_agent_has_one(ax, bounds, drawn):
     plots.regret(regret_table([1.0, 2.0], regret_bound=bounds), "discounted", ax=ax)
     assert_allclose(ax.get_lines()[1].get_ydata(), [drawn])
-    assert ("bound" in legend(ax)) == (drawn == 5)
+    assert ("mean of agents' bounds" in legend(ax)) == (drawn == 5)
 
 
 @pytest.mark.parametrize("value", [-0.5, 0.0])

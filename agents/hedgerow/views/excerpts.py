@@ -1,11 +1,14 @@
 """What summaries and reports need of a table, read a part at a time so that its size does not matter."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from hedgerow.views.events import event_labels
 
 
 def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
@@ -24,12 +27,26 @@ def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
 
 def event_rounds(results: Any) -> list[int]:
     """The rounds of the events that took place."""
-    info = results.info
-    return [stage["round"] for stage in info["stages"][1:] if stage["round"] <= info["rounds_played"]]
+    return list(event_labels(results.info))
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most so many of the numbers below `count`, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def last_round(results: Any, table: str) -> pd.DataFrame:
     return deque(in_whole_rounds(results, table), maxlen=1)[0]
+
+
+def rounds_before(results: Any, table: str, limits: Iterable[int]) -> dict[int, pd.DataFrame]:
+    """For each limit, the rows of the latest round before it that the table has."""
+    found = {}
+    for part in in_whole_rounds(results, table):
+        for limit in limits:
+            if len(earlier := part["round"][part["round"] < limit]):
+                found[limit] = part[part["round"] == earlier.iloc[-1]].reset_index(drop=True)
+    return found
 
 
 def flow_extremes(results: Any) -> pd.DataFrame:
@@ -44,11 +61,13 @@ def flow_extremes(results: Any) -> pd.DataFrame:
 
 def matching(results: Any, table: str, wanted: pd.DataFrame) -> pd.DataFrame:
     """The rows that agree with one of `wanted` in all of its columns."""
-    parts, wanted = (part.to_pandas() for part in results.parts(table)), wanted.drop_duplicates()
+    parts = (part.to_pandas() for part in results.parts(table))
+    wanted = wanted.drop_duplicates()
     return pd.concat((part.merge(wanted) if wanted.size else part for part in parts), ignore_index=True)
 
 
 def _frame(results: Any, parts: list[pa.Table]) -> pd.DataFrame:
     """Populations become categories, and so keep their colours in any excerpt."""
-    rows, names = pa.concat_tables(parts).to_pandas(), list(results.info["scenario"]["populations"])
+    rows = pa.concat_tables(parts).to_pandas()
+    names = list(results.info["scenario"]["populations"])
     return rows.astype({"population": pd.CategoricalDtype(names)}) if "population" in rows else rows

@@ -1,17 +1,47 @@
-"""Places for nodes that have none."""
+"""Where nodes and edges lie, even without positions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 
 from hedgerow.arrays import Floats
+from hedgerow.views.simplex_plot import ends
 
 PIVOTS = 50
 FEW = 60  # nodes, up to which each needs a place of its own
 SMALL = 150  # nodes, up to which the layout is refined
+
+
+class Roads:
+    """Where the edges lie. Loops are left out, since no path takes one."""
+
+    def __init__(self, edges: pd.DataFrame, positions: Mapping[Any, Any] | None) -> None:
+        self.edges = edges[[tail != head for tail, head in _links(edges)]]
+        self.links = _links(self.edges)
+        self.places = place(self.links, positions)
+        self.segments = np.array([[self.places[tail], self.places[head]] for tail, head in self.links])
+        self.lanes = _lanes(self.links)
+        self.widths = self.edges["flow"].to_numpy() / (self.edges["flow"].max() or 1.0)  # of the largest flow
+
+
+def _links(edges: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each edge's nodes, from its label, since pandas reads nodes such as 007 and NA as numbers."""
+    return [
+        (label.partition(">")[0], head) if label.endswith(f">{head}") else ends(label)
+        for label, head in zip(edges["edge"], map(str, edges["to"]), strict=True)
+    ]
+
+
+def _lanes(links: list[tuple[str, str]]) -> Floats:
+    """How far to its right each edge lies, so that parallel and opposite edges stay apart."""
+    present = set(links)
+    alike = pd.DataFrame(links, columns=["tail", "head"]).groupby(["tail", "head"])["tail"]
+    two_way = np.array([(head, tail) in present for tail, head in links])
+    return alike.cumcount().to_numpy() + np.where(two_way, 0.5, (1 - alike.transform("size")) / 2)
 
 
 def place(links: Sequence[tuple[str, str]], positions: Mapping[Any, Any] | None) -> dict[str, Floats]:

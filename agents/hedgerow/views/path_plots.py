@@ -46,7 +46,8 @@ def only_paths(rows: pd.DataFrame, wanted: pd.Index) -> pd.DataFrame:
 
 
 def _plot(paths: pd.DataFrame, population: str | None, column: str, label: str, ax: Axes | None) -> Axes:
-    ax, colours = style.axes(ax), style.colours(paths["population"])
+    ax = style.axes(ax)
+    colours = style.colours(paths["population"])
     paths = paths if population is None else rows_of(paths, population)
     ranked = most_moved(paths)
     shown = only_paths(paths, ranked[:MOST_PATHS])
@@ -54,8 +55,8 @@ def _plot(paths: pd.DataFrame, population: str | None, column: str, label: str, 
         shown = shown.drop_duplicates(["round", "path"])
     _draw(ax, shown, column, colours, named=column == "share" and population is None and len(colours) > 1)
     round_axis(ax, paths["round"], label)
-    if column != "share" and shown[column].max() > 30 * shown[column].min() > 0:
-        ax.set_yscale("log")
+    if column != "share":
+        style.value_axis(ax, shown[column])
     style.legend(ax, f"{MOST_PATHS} of {len(ranked):,} paths" if len(ranked) > MOST_PATHS else None)
     return ax
 
@@ -63,10 +64,13 @@ def _plot(paths: pd.DataFrame, population: str | None, column: str, label: str, 
 def _draw(ax: Axes, paths: pd.DataFrame, column: str, colours: dict[str, str], named: bool) -> None:
     """Lines of one colour differ in shade and dashes."""
     drawn: Counter[str] = Counter()
+    names = style.labels(paths["population"].unique())
+    routes = style.labels(paths["path"].unique())
     for (name, path), rows in paths.groupby(["population", "path"], sort=False, dropna=False, observed=True):
         colour = colours[str(name)]
-        shade, dashes = SHADES[drawn[colour] % len(SHADES)], style.DASHES[drawn[colour] % len(style.DASHES)]
+        shade = SHADES[drawn[colour] % len(SHADES)]
+        dashes = style.DASHES[drawn[colour] % len(style.DASHES)]
         tint = tuple(np.array(to_rgb(colour)) * (1 - abs(shade)) + max(shade, 0))
-        label = f"{style.text(name)}: {style.text(path)}" if named else style.text(path)
+        label = f"{names[name]}: {routes[path]}" if named else routes[path]
         curve(ax, rows["round"], rows[column], color=tint, linestyle=dashes, label=label)
         drawn[colour] += 1

@@ -25,7 +25,8 @@ def regret(
 ) -> Axes:
     """Each population's mean regret. The band holds the middle 80% of its agents; it is no confidence band.
 
-    Compare populations by "average" regret. "discounted" regret comes with its bound, while all have one.
+    Compare populations by "average" regret. "discounted" regret comes with the mean of its agents'
+    bounds, while all have one. An agent above that line can still be within its own bound.
     The `agents` table weights the mean by mass, which matters where a population has many pairs.
     Populations after the sixth are pooled.
     """
@@ -41,9 +42,9 @@ def spread(
     """By colour and round: the mean regret, its band's ends, and the mean bound if all agents have one."""
     codes, names = pd.factorize(regret["population"], use_na_sentinel=False)
     colour = pd.Categorical([colours[str(name)] for name in names])[codes]
-    mass = 1.0 if agents is None else regret["agent"].map(agents.set_index("agent")["mass"])
-    mass = np.maximum(mass, 1e-150)  # a population may open with none, and get it from an event
-    value, bound = regret[f"{measure}_regret"], regret["regret_bound"]
+    mass = weights(regret, agents)
+    value = regret[f"{measure}_regret"]
+    bound = regret["regret_bound"]
     rows = pd.DataFrame({"value": value, "mean": value * mass, "bound": bound * mass, "mass": mass})
     groups = rows.assign(colour=colour, round=regret["round"]).groupby(["colour", "round"], observed=True)
     means = groups[["mean", "bound"]].sum().where(groups[["mean", "bound"]].count().eq(groups.size(), axis=0))
@@ -51,21 +52,32 @@ def spread(
     return means.div(groups["mass"].sum(), axis=0).join(band).reset_index()
 
 
+def weights(regret: pd.DataFrame, agents: pd.DataFrame | None) -> Any:
+    """Each row's weight in a mean. Agents without mass count alike."""
+    return (
+        1.0 if agents is None else np.maximum(regret["agent"].map(agents.set_index("agent")["mass"]), 1e-150)
+    )
+
+
 def draw_spread(spreads: pd.DataFrame, measure: Measure, colours: dict[str, str], ax: Axes | None) -> Axes:
-    ax, pooled = style.axes(ax), sum(colour == style.GREY for colour in colours.values())
-    labels = {colour: style.text(name) for name, colour in colours.items()}
-    for colour, label in (labels | ({style.GREY: f"{pooled:,} others"} if pooled > 1 else {})).items():
+    ax = style.axes(ax)
+    for colour, label in style.colour_labels(colours).items():
         rows = spreads[spreads["colour"] == colour]
         _draw_band(ax, rows, colour)
         curve(ax, rows["round"], rows["mean"], color=colour, label=label)
         if measure == "discounted":
             curve(ax, rows["round"], rows["bound"], color=colour, **BOUND)
     if measure == "discounted" and spreads["bound"].notna().any():
-        ax.plot([], [], color=style.INK, label="bound", **BOUND)
+        ax.plot([], [], color=style.INK, label="mean of agents' bounds", **BOUND)
     round_axis(ax, spreads["round"], f"{measure.capitalize()} regret")
     _scale(ax, spreads)
-    style.legend(ax)
+    style.legend(ax, "Mean, in a band of the\nmiddle 80% of agents" if has_band(spreads) else None)
     return ax
+
+
+def has_band(spreads: pd.DataFrame) -> bool:
+    """Whether any population's agents differ in regret."""
+    return not np.allclose(spreads["low"], spreads["high"], rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _draw_band(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
@@ -79,7 +91,8 @@ def _draw_band(ax: Axes, rows: pd.DataFrame, colour: str) -> None:
 
 def _scale(ax: Axes, spreads: pd.DataFrame) -> None:
     """Logarithmic, where a band may run off the bottom. If a mean reaches zero, linear near it."""
-    least, largest = spreads["mean"].min(), spreads[["mean", "low", "high"]].abs().max().max()
+    least = spreads["mean"].min()
+    largest = spreads[["mean", "low", "high"]].abs().max().max()
     if least > 1e-12 * largest:
         ax.set_yscale("log")
         lowest = spreads["low"].where(spreads["low"] > least / 10, least).clip(upper=least).min()

@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 
 from hedgerow.arrays import Floats
 from hedgerow.errors import HedgerowError
-from hedgerow.views import style
+from hedgerow.views import fonts, style
 from hedgerow.views.curves import rows_of
 
 TRIANGLE = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
-MOST_AGENTS, MOST_ROUNDS = 2000, 4000
+MOST_AGENTS = 2000
+MOST_ROUNDS = 4000
 
 
 def simplex(
@@ -35,9 +36,11 @@ def simplex(
     (origin, destination), the heaviest with a choice. Beyond three paths, the less used share a corner.
     With two, the simplex is a segment, and the rounds run upwards from it.
     """
-    ax, colours = style.axes(ax), style.colours(paths["population"])
+    ax = style.axes(ax)
+    colours = style.colours(paths["population"])
     name = next(iter(colours)) if population is None else str(population)
-    rows = one_pair(rows_of(paths, name), pair)
+    own = rows_of(paths, name)
+    rows = one_pair(own, pair)
     view = View.of(rows)
     if ax.axison:  # or else an earlier call has drawn the triangle
         view.draw_frame(ax)
@@ -48,11 +51,11 @@ def simplex(
             ax, view, strategies[strategies["population"].isin(rows["population"][:1])], colours[name]
         )
     points = view.points(rows, "average_share" if average else "share", "round")
-    _draw_play(ax, points, colours[name], f"{style.text(name)}, {'μ̄' if average else 'μ'}")
+    _draw_play(ax, points, colours[name], f"{style.labels(colours)[name]}, {'μ̄' if average else 'μ'}")
     if equilibrium is not None:
         star = view.points(rows_of(equilibrium, name).assign(round=view.last_round), "share", "round")
         ax.plot(*star.T, "*", color=style.INK, mec="white", mew=0.5, ms=11, zorder=5, label="equilibrium")
-    style.legend(ax)
+    style.legend(ax, style.text(which_pair(own, rows), 28))
     return ax
 
 
@@ -65,7 +68,7 @@ class View:
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> "View":
-        use = rows.groupby("path", sort=False)["share"].mean()
+        use = rows.groupby("path", sort=False)["share"].sum()
         own = use.index if len(use) <= 3 else use.index[use.index.isin(use.nlargest(2).index)]
         return cls(dict.fromkeys(use.index, 2) | {path: n for n, path in enumerate(own)}, rows["round"].max())
 
@@ -79,12 +82,14 @@ class View:
         return np.column_stack([shares[:, 0], np.full(len(sums), round) if round else sums.index])
 
     def draw_frame(self, ax: Axes) -> None:
-        names = [style.text(path) for path in sorted(self.corners, key=self.corners.__getitem__)]
+        labels = style.labels(self.corners)
+        names = [labels[path] for path in sorted(self.corners, key=self.corners.__getitem__)]
         if len(names) > 2:
             _draw_triangle(ax, [*names[:2], names[2] if len(names) == 3 else f"{len(names) - 2} other paths"])
             return
-        rest = f" (the rest take {names[1]})" if len(names) == 2 else ""
+        rest = f"\n(the rest take {names[1]})" if len(names) == 2 else ""
         ax.set(xlim=(-0.03, 1.03), xlabel=f"Share of {names[0]}{rest}", ylabel="Round", yscale="log")
+        fonts.cover([ax.xaxis.label])
         ax.set_ylim(0.8, max(10, 1.3 * self.last_round))
 
 
@@ -112,6 +117,13 @@ def one_pair(rows: pd.DataFrame, pair: tuple[object, object] | None = None) -> p
     return rows[rows["path"].isin(own)]
 
 
+def which_pair(paths: pd.DataFrame, shown: pd.DataFrame) -> str:
+    """Words for the pair that is shown, if a population's paths join several."""
+    pairs = len(set(map(ends, paths["path"].unique())))
+    origin, destination = ends(shown["path"].iloc[0])
+    return f"Only the trips from {origin} to {destination}, one of {pairs:,} pairs" if pairs > 1 else ""
+
+
 def _draw_triangle(ax: Axes, names: list[str]) -> None:
     ax.fill(*TRIANGLE.T, fill=False, edgecolor=style.GREY, linewidth=0.8)
     for share in (0.25, 0.5, 0.75):
@@ -120,8 +132,9 @@ def _draw_triangle(ax: Axes, names: list[str]) -> None:
             ax.plot(*level.T, color=style.FAINT, linewidth=0.6, zorder=0)
     places = zip(names, TRIANGLE, ("left", "right", "center"), (-14, -14, 7), strict=True)
     for number, (name, (x, y), side, rise) in enumerate(places):
-        lower = 12 if number == 1 and len(names[0] + names[1]) > 36 else 0
+        lower = 12 if number == 1 and len(names[0] + names[1]) > 32 else 0
         ax.annotate(name, (x, y), (0, rise - lower), textcoords="offset points", ha=side, size="small")
+    fonts.cover(ax.texts)
     ax.set(xlim=(-0.04, 1.04), ylim=(-0.1, 0.95), aspect="equal")
     ax.set_axis_off()
 

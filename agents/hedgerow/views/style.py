@@ -1,5 +1,6 @@
 """What all plots share: colours, axes, legends and users' names. It leaves rcParams alone."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,27 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from rich.cells import cell_len
+
+from hedgerow.views import fonts
+from hedgerow.views.labels import LONGEST, shortened
 
 # Okabe and Ito's colours for colour-blind readers, without their yellow, which is faint on white.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-INK, GREY, FAINT = "#222222", "#808080", "#E6E6E6"
+INK = "#222222"
+GREY = "#808080"
+FAILED = "#E4572E"
+FAINT = "#E6E6E6"
 DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.5, 1, 1.5)))
 COLOUR_MAP = "viridis"
+LEGEND: dict[str, Any] = {
+    "fontsize": "small",
+    "title_fontsize": "small",
+    "alignment": "left",
+    "frameon": False,
+}
 SIZE = (6.8, 3.8)  # inches
-LONGEST_NAME = 28
 
 
 def axes(ax: Axes | None = None) -> Axes:
@@ -51,30 +65,69 @@ def colours(populations: Iterable[Any]) -> dict[str, str]:
     return {name: PALETTE[number] if number < len(PALETTE) else GREY for number, name in enumerate(names)}
 
 
-def text(name: object) -> str:
-    r"""A user's name, such that Matplotlib neither typesets it as mathematics nor hides it from a legend.
+def colour_labels(colours: dict[str, str]) -> dict[str, str]:
+    """Whom each colour stands for."""
+    names = labels(colours)
+    grey = sum(colour == GREY for colour in colours.values())
+    found = {colour: names[name] for name, colour in colours.items()}
+    return found | ({GREY: f"{grey:,} others"} if grey > 1 else {})
+
+
+def labels(names: Iterable[Any], longest: int = LONGEST) -> dict[Any, str]:
+    """A short label for each of the names that one figure shows, all different."""
+    return {name: text(label, longest + 8) for name, label in shortened(names, longest).items()}
+
+
+def text(words: object, width: int = 60) -> str:
+    r"""Users' words in lines, such that Matplotlib neither typesets them nor hides them from a legend.
 
     >>> print(text("$x$"), ascii(text("_slow")))
     \$x\$ '\u200b_slow'
     """
-    shown, half = " ".join(str(name).split()), LONGEST_NAME // 2
-    if len(shown) > LONGEST_NAME:
-        shown = f"{shown[: half - 1]}…{shown[-half:]}"
+    shown = wrapped(str(words), width)
     return ("\N{ZERO WIDTH SPACE}" if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def wrapped(words: str, width: int) -> str:
+    """In lines about as wide as so many Latin letters."""
+    return textwrap.fill(words, max(width * len(words) // max(cell_len(words), 1), 1))
 
 
 def legend(ax: Axes, title: str | None = None) -> None:
     """A legend of everything labelled, beside the Axes, where it hides no data."""
     if entries := dict(zip(*reversed(ax.get_legend_handles_labels()), strict=True)):
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-        look: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small", "alignment": "left"}
-        ax.legend(entries.values(), entries, title=title, frameon=False, **beside, **look)
+        box = ax.legend(entries.values(), entries, title=title, **beside, **LEGEND)
+        fonts.cover(box.findobj(Text))
+
+
+def ticks(axis: Any, names: list[str], title: str, most: int = 12) -> None:
+    """Name the places 0, 1, 2… of an axis, or evenly spaced ones if there are too many."""
+    places = range(0, len(names), -(-len(names) // most))
+    shown = [names[place] for place in places]
+    crowded = (
+        axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 5 * axis.figure.get_figwidth() + 12
+    )
+    slanted = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    axis.set_ticks(places, shown, **(slanted if crowded else {}))
+    fonts.cover([*axis.get_ticklabels(), axis.set_label_text(title)])
+
+
+def value_axis(ax: Axes, values: pd.Series) -> None:
+    """Logarithmic if the values span a wide range, and otherwise in plain numbers."""
+    if values.max() > 30 * values.min() > 0:
+        ax.set_yscale("log")
+    else:
+        ax.yaxis.set_major_formatter("{x:,.10g}")
 
 
 def save(figure: Any, file: Path, format: str | None = None, dpi: int = 200) -> None:
-    """Write a PNG, or a PDF with the TrueType fonts that journals ask for. Neither holds a date."""
+    """Write a PNG, or a PDF with the TrueType fonts that journals ask for. Neither holds a date.
+
+    A font of another kind, which some names need, would make that PDF invalid. Its letters go as drawings.
+    """
     format = format or file.suffix[1:]
-    with mpl.rc_context({"pdf.fonttype": 42}):
+    with mpl.rc_context({"pdf.fonttype": 42 if format != "pdf" or fonts.all_truetype(figure) else 3}):
         figure.savefig(
             file, format=format, dpi=dpi, metadata={"CreationDate": None} if format == "pdf" else {}
         )

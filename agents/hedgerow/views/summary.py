@@ -3,15 +3,19 @@
 import textwrap
 from typing import Any
 
+from hedgerow.views.labels import shortened
+from hedgerow.views.wording import count, number
+
 WIDTH = 100
 SHOWN = 12  # populations
-NAME_WIDTH = 28
+NAME_WIDTH = 24
 GAPS = ("relative", "potential", "average_potential")
 FIGURES = {
     "mass": "mass",
     "loss": "loss",
+    "average_loss": "average loss",
     "average_regret": "average regret",
-    "discounted_regret": "discounted regret",
+    "discounted_regret": "discounted",
     "regret_bound": "its bound",
 }
 
@@ -19,44 +23,64 @@ FIGURES = {
 def summarise_run(results: Any) -> str:
     info = results.info
     blocks = [
-        [*textwrap.wrap(info["verdict"]["sentence"], WIDTH), *_gaps(info), *_guarded(info["guarded_steps"])],
+        filled(info["verdict"]["sentence"], *_gaps(info), *cautions(info)),
         _populations(info["last_round"]["populations"]),
         _guarantees(info["verdict"]["guarantees"]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
+def filled(*sentences: str) -> list[str]:
+    return [line for sentence in sentences for line in textwrap.wrap(sentence, WIDTH)]
+
+
+def cautions(info: dict[str, Any]) -> list[str]:
+    """What a reader of a run's figures must also know."""
+    found = list(info.get("notes", []))
+    if steps := info["guarded_steps"]:
+        found.append(f"A guard cut {count(steps, 'step')} short. {_guard_advice(info)}")
+    return found
+
+
+def _guard_advice(info: dict[str, Any]) -> str:
+    if not info.get("guard", True):
+        return "Each would have emptied a path, or its rule said so. A lower rate avoids that."
+    if info.get("default_rates"):
+        return "It is on while nobody has chosen a rate: state one, or set guard = false, to play it exactly."
+    return "Set guard = false to play the rates exactly."
+
+
 def _gaps(info: dict[str, Any]) -> list[str]:
-    last, rounds = info["last_round"], info["rounds_played"]
-    relative, now, average = (_number(last[f"{kind}_gap"]) for kind in GAPS)
-    gaps = f"relative gap {relative}, V − V* {now} ({average} at the average)"
-    lines = [f"Round {rounds:,}: {gaps}, total cost {_number(last['total_cost'], 6)}."]
+    last = info["last_round"]
+    relative, now, average = (last[f"{kind}_gap"] for kind in GAPS)
+    gaps = f"relative gap {number(relative)}, V − V* {number(now)}"
+    gaps += "" if average is None else f" ({number(average)} at the average)"
+    lines = [f"Round {info['rounds_played']:,}: {gaps}, total cost {number(last['total_cost'], 6)}."]
     if last["game_since"] > 1:
         lines.append(f"All this is of the latest game, from round {last['game_since']:,} on.")
     return lines
 
 
-def _guarded(count: int) -> list[str]:
-    return [f"A guard cut {count:,} step(s) short. A lower rate avoids that."] if count else []
-
-
 def _populations(populations: dict[str, dict[str, Any]]) -> list[str]:
     """All of them in order or, if there are many, those with the least and the most average regret."""
-    names, hidden = list(populations), len(populations) - SHOWN
+    names = list(populations)
+    hidden = len(names) - SHOWN
     if hidden > 0:
         names.sort(key=lambda name: populations[name]["average_regret"] or 0.0)
         del names[SHOWN // 2 : -SHOWN // 2]
-    rows = [[_short(name), *(_number(populations[name][key], 4) for key in FIGURES)] for name in names]
-    lines = _aligned([["Population", *FIGURES.values()], *rows])
+    keys = [key for key in FIGURES if key in populations[names[0]]]
+    labels = shortened(names, NAME_WIDTH)
+    rows = [[labels[name], *(number(populations[name][key], 4) for key in keys)] for name in names]
+    lines = _aligned([["Population", *map(FIGURES.__getitem__, keys)], *rows])
     if hidden > 0:
         lines.insert(1 + SHOWN // 2, f"… {hidden:,} more, by average regret")
-    return lines + ["Compare populations by average regret: discounting depends on the rate."] * (
-        len(names) > 1
-    )
+    if len(names) > 1:
+        lines.append("Compare populations by average regret: discounted regret depends on the rate.")
+    return lines
 
 
 def _guarantees(guarantees: list[dict[str, Any]]) -> list[str]:
-    rows = [[each["name"], _number(each["measured"]), _number(each["bound"])] for each in guarantees]
+    rows = [[each["name"], number(each["measured"]), number(each["bound"])] for each in guarantees]
     reasons = [("" if each["applies"] else "does not apply: ") + each["reason"] for each in guarantees]
     lines = _aligned([["Guarantee", "measured", "bound"], *rows])
     return [lines[0], *(f"{line}  {reason}" for line, reason in zip(lines[1:], reasons, strict=True))]
@@ -66,14 +90,6 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     """The first column to the left, and the others to the right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-
-
-def _number(value: float | None, digits: int = 3) -> str:
-    return "-" if value is None else f"{value:.{digits}g}"
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= NAME_WIDTH else name[: NAME_WIDTH - 1] + "…"
 
 
 def summarise_solution(solution: Any) -> str:

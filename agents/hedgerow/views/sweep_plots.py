@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
+from matplotlib.patches import Rectangle
 
 from hedgerow.errors import HedgerowError, suggestion
-from hedgerow.views import curves, style
-from hedgerow.views.sweep_summary import short_key, spaced
+from hedgerow.views import curves, fonts, style
+from hedgerow.views.excerpts import spaced
+from hedgerow.views.points import short_key, value_labels
+from hedgerow.views.wording import count, listed
 
-MOST_CURVES, MOST_TICKS = 10, 12
+MOST_CURVES = 10
 FLOOR = 1e-16  # where a logarithmic scale puts gaps that rounding has made 0 or less
 LOGARITHMIC = ("potential_gap", "relative_gap", "average_potential_gap", "potential_bound", "movement")
 
@@ -29,59 +32,110 @@ def bands(
     Filter the summary to choose the points: of many curves, only an evenly spaced few are drawn.
     """
     _require([metric], summary["metric"].unique(), "metric")
-    rows, ax = summary[summary["metric"] == metric], style.axes(ax)
+    ax = style.axes(ax)
+    rows = summary[summary["metric"] == metric]
     rows = rows if population is None else curves.rows_of(rows, population)
     keys = _differing(rows, [*rows.columns[: rows.columns.get_loc("round")], "population"])
-    groups = list(rows.groupby(keys, sort=False, dropna=False)) if keys else [((), rows)]
+    labels = row_labels(rows[keys]) if keys else pd.Series("", rows.index)
+    groups = list(rows.groupby(labels.to_numpy(), sort=False))
     shown = [groups[number] for number in spaced(len(groups), MOST_CURVES)]
-    for (values, own), colour in zip(shown, _colours(len(shown)), strict=True):
-        mean, low, high = (_positive(own[column], metric) for column in ("mean", "low", "high"))
-        curves.curve(ax, own["round"], mean, color=colour, label=_label(values) or None)
+    for (label, own), colour in zip(shown, _colours(len(shown)), strict=True):
+        mean, low, high = (positive(own[column], metric) for column in ("mean", "low", "high"))
+        if 0 < (runs := own["runs"].max()) < rows["runs"].max():
+            label = f"{label} (only {count(runs, 'run')})"
+        curves.curve(ax, own["round"], mean, color=colour, label=label or None)
         ax.fill_between(own["round"], low, high, color=colour, alpha=0.2, linewidth=0)
     curves.round_axis(ax, rows["round"], _words(metric))
     if metric in LOGARITHMIC and len(means := rows["mean"][rows["mean"] > FLOOR]):
         ax.set_yscale("log")
         ax.set_ylim(bottom=means.min() / 3)  # a band that reaches 0 would squash the curves
     some = f"\n({len(shown)} of {len(groups):,} curves)" if len(shown) < len(groups) else ""
-    style.legend(ax, ",\n".join(map(_key_name, keys)) + some)
+    style.legend(ax, key_names(keys) + some)
     return ax
 
 
 def heat_map(
-    runs: pd.DataFrame, x: str, y: str, value: str = "potential_gap", ax: Axes | None = None, norm: Any = None
+    runs: pd.DataFrame,
+    x: str,
+    y: str,
+    value: str = "potential_gap",
+    ax: Axes | None = None,
+    norm: Any = None,
+    *,
+    failures: pd.DataFrame | None = None,
 ) -> Axes:
-    """A column of `runs` over two varied keys, averaged over replicates and any other keys.
+    """A column of `runs` over two varied keys, averaged over replicates and any other keys, which it names.
 
     Gaps get a logarithmic scale and values of both signs a diverging one, unless Matplotlib's `norm` is
-    given. A cell without runs is blank.
+    given. A cell without runs is blank. Given the table `failures`, a cell that has any is hatched.
     """
     _require([x, y, value], runs.columns, "column")
-    means = runs.groupby([y, x], sort=False)[value].mean().unstack()
-    means = means.reindex(index=_levels(runs[y]), columns=_levels(runs[x]))
-    cells, ax = _positive(means, value).to_numpy(float), style.axes(ax)
-    norm = norm or scale_for(cells[np.isfinite(cells)], value)
-    colours = "RdBu_r" if norm.vmin is not None and norm.vmin < 0 < norm.vmax else style.COLOUR_MAP
-    image = ax.imshow(cells, colours, norm, aspect="auto", origin="lower", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=_words(value)).ax.tick_params(labelsize="small")
-    _tick(ax.xaxis, [_label([level]) for level in means.columns], _key_name(x))
-    _tick(ax.yaxis, [_label([level]) for level in means.index], _key_name(y))
+    lost = runs[:0] if failures is None else failures
+    levels = {key: _levels(pd.concat([runs[key], lost[key]])) for key in (x, y)}
+    cells = pd.MultiIndex.from_product([levels[y], levels[x]])
+    means = runs.groupby([y, x])[value].mean().reindex(cells).to_numpy(float).reshape(cells.levshape)
+    failed = cells.isin(pd.MultiIndex.from_frame(lost[[y, x]])).reshape(means.shape)
+    others = _averaged_keys(runs, [x, y])
+    label = _words(value) + (
+        f",\n{style.text(f'mean over {listed(map(short_key, others))}', 40)}" if others else ""
+    )
+    ax = draw_cells(style.axes(ax), positive(means, value), failed, norm or scale_for(means, value), label)
+    for axis, key in ((ax.xaxis, x), (ax.yaxis, y)):
+        style.ticks(axis, list(row_labels(pd.DataFrame({key: levels[key]}))), key_names([key]))
+    return ax
+
+
+def draw_cells(ax: Axes, means: np.ndarray, failed: np.ndarray, norm: Normalize, label: str) -> Axes:
+    """A grid of colours from the bottom left, hatched where runs failed."""
+    diverging = norm.vmin is not None and norm.vmax is not None and norm.vmin < 0 < norm.vmax
+    colours = "RdBu_r" if diverging else style.COLOUR_MAP
+    image = ax.imshow(means, colours, norm, aspect="auto", origin="lower", interpolation="nearest")
+    bar = ax.figure.colorbar(image, ax=ax, label=label)
+    bar.ax.tick_params(which="both", labelsize="small")
+    fonts.cover([bar.ax.yaxis.label])
+    look: dict[str, Any] = {"fill": False, "hatch": "///", "edgecolor": style.FAILED, "linewidth": 0}
+    for row, column in np.argwhere(failed):
+        ax.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, label="runs failed", **look))
     ax.grid(False)
+    style.legend(ax)
+    if box := ax.get_legend():  # above, since the colour bar is beside
+        box.set(loc="lower right", bbox_to_anchor=(1, 1))
     return ax
 
 
 def exponents(fitted: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The table of `fit_exponents`. Bars are 95% intervals over runs, and dashes the guaranteed exponents."""
-    ax, places = style.axes(ax), np.arange(len(fitted))
+    ax = style.axes(ax)
+    places = np.arange(len(fitted))
     keys = _differing(fitted, fitted.columns[: fitted.columns.get_loc("exponent")])
     half = (fitted["high"] - fitted["exponent"]).to_numpy()
     ax.errorbar(places, fitted["exponent"], half, fmt="o", ms=4, color=style.PALETTE[0], label="measured")
     if fitted["theory"].notna().any():
         ax.plot(places, fitted["theory"], "_", ms=12, mew=2, color=style.PALETTE[1], label="guaranteed")
-    labels = [_label(fitted[key].iloc[place] for key in keys) for place in places]
-    _tick(ax.xaxis, labels, ", ".join(map(_key_name, keys)))
+    style.ticks(ax.xaxis, list(row_labels(fitted[keys])) if keys else [""] * len(fitted), key_names(keys))
     ax.set(ylabel="Exponent e in $t^{-e}$", xlim=(-0.5, len(fitted) - 0.5))
     style.legend(ax)
     return ax
+
+
+def row_labels(settings: pd.DataFrame) -> pd.Series:
+    """A label for each row, from its values of some varied keys."""
+    first, *rest = (column.map(value_labels(column)) for _, column in settings.items())
+    labels = first.str.cat(rest, sep=", ") if rest else first
+    return labels.map({label: style.text(label, 40) for label in labels.unique()})
+
+
+def key_names(keys: Iterable[str]) -> str:
+    return style.text(", ".join(map(short_key, keys)), 40)
+
+
+def _averaged_keys(runs: pd.DataFrame, shown: list[str]) -> list[str]:
+    """The varied keys that take several values within a cell. In `runs` they follow the seed."""
+    if not {"seed", "loss_scale", "replicate"} <= set(runs):
+        return []
+    cells = runs.groupby([*shown, "replicate"])
+    keys = [key for key in runs.loc[:, "seed":"loss_scale"] if cells[key].nunique().max() > 1]
+    return [key for key in keys if key != "loss_scale"] or keys  # ρ also moves with other keys
 
 
 def _require(names: Iterable[str], known: Any, kind: str) -> None:
@@ -99,16 +153,17 @@ def _levels(column: pd.Series) -> Any:
     return np.unique(column) if pd.api.types.is_numeric_dtype(column) else column.unique()
 
 
-def _colours(count: int) -> Any:
+def _colours(how_many: int) -> Any:
     """Not the palette, whose colours stand for populations."""
-    return mpl.colormaps[style.COLOUR_MAP](np.linspace(0, 0.85, count))
+    return mpl.colormaps[style.COLOUR_MAP](np.linspace(0, 0.85, how_many))
 
 
-def _positive(values: Any, metric: str) -> Any:
-    return values.clip(lower=FLOOR) if metric in LOGARITHMIC else values
+def positive(values: Any, metric: str) -> Any:
+    return np.maximum(values, FLOOR) if metric in LOGARITHMIC else values
 
 
 def scale_for(cells: np.ndarray, value: str) -> Normalize:
+    cells = positive(cells[np.isfinite(cells)], value)
     if not len(cells):
         return Normalize(0, 1)
     if value in LOGARITHMIC:
@@ -119,21 +174,7 @@ def scale_for(cells: np.ndarray, value: str) -> Normalize:
     )
 
 
-def _tick(axis: Any, labels: list[str], title: str) -> None:
-    places = range(0, len(labels), -(-len(labels) // MOST_TICKS))
-    shown = [labels[place] for place in places]
-    crowded = axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 50
-    axis.set_ticks(places, shown, **({"rotation": 40, "ha": "right"} if crowded else {}))
-    axis.set_label_text(title)
-
-
-def _label(values: Iterable[Any]) -> str:
-    return ", ".join(f"{value:g}" if isinstance(value, float) else style.text(value) for value in values)
-
-
-def _key_name(key: str) -> str:
-    return style.text(short_key(key))
-
-
 def _words(column: str) -> str:
-    return style.text(column).replace("_", " ").capitalize()
+    """A column's name in words. One that a user made keeps its capitals."""
+    words = column.replace("_", " ")
+    return style.text(words.capitalize() if column.islower() else column)

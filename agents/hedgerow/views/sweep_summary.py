@@ -2,86 +2,69 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hedgerow.views.excerpts import matching
+from hedgerow.views import sweep_findings
+from hedgerow.views.excerpts import spaced
+from hedgerow.views.labels import shortened
+from hedgerow.views.points import Points, estimates, short_key
+from hedgerow.views.summary import filled
+from hedgerow.views.wording import count, number
 
-SHOWN, FAILURES_SHOWN, MOST_POPULATIONS = 12, 3, 4  # the first is of points
-FINAL = ["relative_gap", "potential_gap", "average_potential_gap", "total_cost"]
-
-
-def varied_keys(results: Any) -> list[str]:
-    return list(results.info["scenario"]["sweep"]["vary"])
+SHOWN = 12  # points
+MOST_FAILURES = 3
+MOST_POPULATIONS = 4
 
 
 def summarise_sweep(results: Any) -> str:
-    info, keys = results.info, varied_keys(results)
-    runs, points = info["runs"], info["points"]
-    lines = [f"{runs:,} run(s): {points:,} point(s), with {runs // points:,} replicate(s)."]
-    if "runs" in results.names:
-        lines += [
-            "",
-            "Means in the last round. Regret is average regret, ± its 95% interval over runs.",
-            _points(results, keys),
+    points = Points(results)
+    info = results.info
+    size = f"{count(info['runs'], 'run')}: {count(info['points'], 'point')}"
+    blocks = [[f"{size}, with {count(points.replicates, 'replicate')}."]]
+    if len(points.runs):
+        found = [
+            sweep_findings.settling(points),
+            sweep_findings.total_cost(points),
+            sweep_findings.who_paid(points),
         ]
-    if info["loss_scale_moves"]:
-        lines += [
-            "",
-            "The game changes between points, and the loss scale ρ with it, so equal rates are not"
-            " equal steps. Set loss_scale to a number to pin it.",
-        ]
+        blocks += [filled(*found), _table(points), filled(*sweep_findings.cautions(points))]
     if info["failed_runs"]:
-        failures = results.failures.head(FAILURES_SHOWN).itertuples()
-        lines += ["", f"{info['failed_runs']:,} run(s) failed, and are in the table `failures`:"]
-        lines += [f"  run {each.run} (seed {each.seed}): {each.error}" for each in failures]
-    return "\n".join(lines)
+        blocks.append(_failures(points))
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def short_key(key: str) -> str:
-    return key.removeprefix("populations.").removeprefix("*.")
+def _table(points: Points) -> list[str]:
+    """Evenly spaced points, and those of the least and the most cost."""
+    costs = points.final(points.cost)
+    shown = points.index[spaced(len(costs), SHOWN)].union([costs["mean"].idxmin(), costs["mean"].idxmax()])
+    columns = [points.labels.loc[shown, key].rename(short_key(key)) for key in points.values]
+    if points.info["failed_runs"]:
+        columns.append((points.replicates - points.played[shown]).rename("failed"))
+    if "outcome" in points.runs:
+        columns.append(points.outcomes(shown).rename("outcome"))
+    columns.append(points.final("relative_gap")["mean"][shown].map(number).rename("relative gap"))
+    columns.append(estimates(costs.loc[shown], 5).rename("total cost"))
+    for name, label in shortened(points.populations[:MOST_POPULATIONS]).items():
+        columns.append(
+            estimates(points.final("average_regret", name).loc[shown]).rename(f"regret of {label}")
+        )
+    return [*filled(_heading(points, len(shown))), pd.concat(columns, axis=1).to_string(index=False)]
 
 
-def final_points(results: Any) -> pd.DataFrame:
-    """Each point's varied keys, last round and mean figures in it."""
-    runs, keys = results.runs, varied_keys(results)
-    how = dict.fromkeys([*keys, "round"], "first") | dict.fromkeys(FINAL, "mean")
-    return runs.groupby(runs["run"] - runs["replicate"]).agg(how)
-
-
-def final_regrets(results: Any, points: pd.DataFrame) -> pd.DataFrame:
-    """The summary's rows for each population's average regret in these points' last rounds."""
-    return matching(
-        results, "summary", points[[*varied_keys(results), "round"]].assign(metric="average_regret")
+def _heading(points: Points, shown: int) -> str:
+    averages = "Total cost and regret are" if points.cost == "average_total_cost" else "Regret is"
+    words = (
+        "Means over runs, ± their 95% intervals. " * points.has_intervals + f"{averages} averaged over time."
     )
+    parts = [(shown, len(points.index), "points"), (MOST_POPULATIONS, len(points.populations), "populations")]
+    some = " and ".join(f"{few} of {every:,} {noun}" for few, every, noun in parts if few < every)
+    return words + (f" These are {some}; the report has all." if some else "")
 
 
-def with_regrets(points: pd.DataFrame, regrets: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """The points, with a column of "mean ± half its interval" for each of the first few populations."""
-    for name in regrets["population"].unique()[:MOST_POPULATIONS]:
-        own = regrets[regrets["population"] == name].drop_duplicates([*keys, "round"])
-        own = points[[*keys, "round"]].merge(own, how="left")
-        cells = [
-            f"{row.mean:.3g}" + (f" ± {row.high - row.mean:.2g}" if row.runs > 1 else "")
-            for row in own.itertuples()
-        ]
-        points = points.assign(**{f"regret of {name}": cells})
-    return points
-
-
-def _points(results: Any, keys: list[str]) -> str:
-    points = final_points(results)
-    shown = points.iloc[spaced(len(points), SHOWN)]
-    table = with_regrets(shown, final_regrets(results, shown), keys).drop(columns=["round", *FINAL[1:]])
-    text = table.rename(columns=short_key).to_string(
-        index=False, max_colwidth=24, float_format="{:.3g}".format
-    )
-    return text + (f"\n({len(shown)} of {len(points):,} points)" if len(shown) < len(points) else "")
-
-
-def spaced(count: int, most: int) -> np.ndarray:
-    """At most so many of the numbers below `count`, evenly spaced."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def _failures(points: Points) -> list[str]:
+    first = points.failures.head(MOST_FAILURES).itertuples()
+    lines = filled(f"{sweep_findings.failing(points)} The table `failures` has them all:")
+    return lines + [f"  run {each.run} (seed {each.seed}): {each.error}" for each in first]
 
 
 def summarise_rates(rates: Any) -> str:

@@ -1,8 +1,7 @@
 """What a report is made of."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,23 +11,40 @@ from matplotlib.axes import Axes
 class Picture:
     name: str  # of its files
     title: str
-    caption: str
+    about: str  # what it shows. This is drawn under the title, so that the files say it too
     ax: Axes
+    reading: str = ""  # what to look for, on the page alone
 
 
 @dataclass(frozen=True)
 class Listing:
+    name: str  # of its file, if it is too long for the page
     title: str
     caption: str
-    table: pd.DataFrame
+    table: pd.DataFrame  # with the headers that the page shows
+    flagged: pd.Series | None = None  # the rows to distrust
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    evidence: Sequence[Picture | Listing]
 
 
 @dataclass(frozen=True)
 class Content:
     headline: str
-    sentence: str
-    facts: dict[str, Any]
-    pictures: Iterable[Picture]
-    listings: list[Listing]
-    scenario: dict[str, Any]
-    notes: list[str] = field(default_factory=list)
+    source: str  # a few words that tell this report's figures from another's
+    lead: list[str]
+    cautions: list[str]
+    sections: list[Section]
+    verdict: str = ""
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [each for section in self.sections for each in section.evidence if isinstance(each, Picture)]
+
+    @property
+    def listings(self) -> list[Listing]:
+        return [each for section in self.sections for each in section.evidence if isinstance(each, Listing)]

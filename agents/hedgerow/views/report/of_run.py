@@ -1,114 +1,84 @@
-"""A run's report."""
+"""A run's report: a few sentences, the evidence for each in their order, and then the theory."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
-from hedgerow.views import plots, style
-from hedgerow.views.curves import rows_of
-from hedgerow.views.excerpts import event_rounds, flow_extremes, in_whole_rounds, last_round
-from hedgerow.views.network_plot import MOST_ARROWS
-from hedgerow.views.path_plots import MOST_PATHS, most_moved, only_paths
-from hedgerow.views.regret_plot import Measure, draw_spread, spread
-from hedgerow.views.report.content import Content, Listing, Picture
-from hedgerow.views.simplex_plot import one_pair
-
-MOST_SIMPLICES = 4
-BAND = "The band holds the middle 80% of agents."
-REGRETS: dict[Measure, str] = {
-    "average": f"Loss per round beyond the best fixed path's. Compare populations by this. {BAND}",
-    "discounted": f"Rounds weighted by the rate schedule, with the bound while all agents have one. {BAND}",
-}
-PATH_PLOTS = {
-    plots.path_shares: ("Path shares", "How each population splits over its paths."),
-    plots.path_losses: ("Path losses", "At equilibrium, a pair's paths in use have equal losses."),
-    plots.losses_at_average: ("Losses at the average", "The losses that the running average μ̄ would cause."),
-}
+from hedgerow.views import outcomes, plots
+from hedgerow.views.report import setting
+from hedgerow.views.report.content import Content, Picture, Section
+from hedgerow.views.report.figures import new_axes
+from hedgerow.views.report.of_costs import costs_section, describe_costs
+from hedgerow.views.report.of_paths import path_pictures, paths_listing
+from hedgerow.views.report.of_roads import changes_section, roads_section, total_cost
+from hedgerow.views.report.of_theory import theory_section
+from hedgerow.views.report.run import Run
+from hedgerow.views.summary import cautions
+from hedgerow.views.wording import count, percent
 
 
 def describe_run(results: Any) -> Content:
-    verdict = results.verdict
-    return Content(
-        headline=verdict["outcome"].replace("_", " ").capitalize(),
-        sentence=verdict["sentence"],
-        facts=_facts(results),
-        pictures=[*_over_rounds(results), _network(results), *_of_paths(results)],
-        listings=[_guarantees(verdict), _populations(results)],
-        scenario=results.info["scenario"],
-    )
-
-
-def _facts(results: Any) -> dict[str, Any]:
-    last, guarded = results.rounds.iloc[-1], results.info["guarded_steps"]
-    return {
-        "Rounds": int(last["round"]),
-        "Agents": len(results.agents),
-        "Relative gap": last["relative_gap"],
-        "Potential gap": last["potential_gap"],
-        "Total cost": last["total_cost"],
-        "Loss scale ρ": results.info["loss_scale"],
-    } | ({"Guarded steps": guarded} if guarded else {})
-
-
-def _guarantees(verdict: dict[str, Any]) -> Listing:
-    table = pd.DataFrame(verdict["guarantees"], columns=["name", "applies", "measured", "bound", "reason"])
-    caption = "What the theory promises for this scenario, beside what happened."
-    return Listing("Guarantees", caption, table.rename(columns={"name": "guarantee"}))
-
-
-def _populations(results: Any) -> Listing:
-    table = last_round(results, "populations").drop(columns="round")
-    return Listing("Populations", "Means over agents, weighted by mass, in the last round.", table)
-
-
-def _timed(results: Any, picture: Picture) -> Picture:
-    """The picture, with the events that took place."""
-    events = event_rounds(results)
-    caption = picture.caption + (" Dotted uprights mark events." if events else "")
-    return Picture(picture.name, picture.title, caption, plots.mark_events(picture.ax, events))
-
-
-def _over_rounds(results: Any) -> Iterator[Picture]:
-    ax = plots.potential_gap(results.rounds, ax=style.lone_axes())
-    caption = "How far play is from equilibrium, with the bound that regret gives."
-    yield _timed(results, Picture("potential_gap", "Potential gap", caption, ax))
-    colours = style.colours(results.info["scenario"]["populations"])
-    parts = [
-        {measure: spread(part, measure, colours, results.agents) for measure in REGRETS}
-        for part in in_whole_rounds(results, "regret")
+    run = Run(results)
+    network = setting.network_name(run.scenario["network"])
+    masses = results.agents.groupby("population")["mass"].sum().reindex(list(run.colours), fill_value=0)
+    shares = (masses / masses.sum()).dropna().to_dict()
+    lead = [
+        f"{_what(run, network)} {setting.ROUND}",
+        setting.describe_populations(run.scenario, shares),
+        setting.describe_changes(run.scenario, run.changes),
+        _settling(run),
+        describe_costs(run),
     ]
-    for measure, caption in REGRETS.items():
-        ax = draw_spread(pd.concat(part[measure] for part in parts), measure, colours, style.lone_axes())
-        yield _timed(results, Picture(f"{measure}_regret", f"{measure.capitalize()} regret", caption, ax))
-
-
-def _network(results: Any) -> Picture:
-    edges, info = last_round(results, "edges"), results.info
-    city = len(edges) > MOST_ARROWS
-    ax = style.lone_axes((6.8, 6) if city else style.SIZE)
-    plots.network(edges, info["positions"], free_flow_costs=info["free_flow_costs"], ax=ax)
-    caption = "Width is flow in the last round." + ("" if info["positions"] else " The layout is schematic.")
-    return Picture("network", "Congestion" if city else "Flows", caption, ax)
-
-
-def _of_paths(results: Any) -> Iterator[Picture]:
-    extremes = flow_extremes(results)
-    ranked, names = most_moved(extremes), extremes["population"].unique()[:MOST_SIMPLICES]
-    pairs = most_moved(pd.concat(one_pair(rows_of(extremes, name)) for name in names))
-    wanted = pairs.union(ranked[:MOST_PATHS], sort=False)
-    paths = pd.concat(only_paths(part, wanted) for part in in_whole_rounds(results, "paths"))
-    few = f" These are the {MOST_PATHS} of {len(ranked):,} paths whose flow moved most." * (
-        len(ranked) > MOST_PATHS
+    sections = [roads_section(run), _drivers_section(run, shares)]
+    sections += [changes_section(run)] if run.changes else []
+    sections += [_settling_section(run), costs_section(run), theory_section(run)]
+    return Content(
+        headline=f"Route learning on {network}",
+        source=f"({count(run.end - 1, 'round')} on {network})",
+        lead=lead,
+        cautions=cautions(run.info),
+        sections=sections,
+        verdict=results.verdict["sentence"],
     )
-    for plot, (title, caption) in PATH_PLOTS.items():
-        ax = plot(only_paths(paths, ranked[:MOST_PATHS]), ax=style.lone_axes())
-        yield _timed(results, Picture(plot.__name__, title, caption + few, ax))
-    yield from _simplices(only_paths(paths, pairs), last_round(results, "strategies"))
 
 
-def _simplices(paths: pd.DataFrame, strategies: pd.DataFrame) -> Iterator[Picture]:
-    for number, name in enumerate(paths["population"].unique(), 1):
-        ax = plots.simplex(paths, name, strategies=strategies, ax=style.lone_axes())
-        caption = "Its split, from the ring to the large dot. Small dots are its agents at the end."
-        yield Picture(f"simplex_{number}", f"Simplex of {name}", caption, ax)
+def _what(run: Run, network: str) -> str:
+    agents = run.results.agents
+    nodes = len({*run.edges["from"], *run.edges["to"]})
+    pairs = len(agents[["origin", "destination"]].drop_duplicates())
+    places = f", between {pairs:,} pairs of places," if pairs > 1 else ""
+    return (
+        f"This is a simulation of {count(len(agents), 'driver')}, each standing for a part of the traffic."
+        f" They travelled{places} for {count(run.end - 1, 'round')} on {network},"
+        f" which has {count(len(run.edges), 'road')} and {count(nodes, 'junction')}."
+    )
+
+
+def _settling(run: Run) -> str:
+    last = run.info["last_round"]
+    since = (
+        f"After the change in round {last['game_since']:,}, traffic" if last["game_since"] > 1 else "Traffic"
+    )
+    return (
+        f"{since} {outcomes.in_full(run.info['verdict']['outcome'])}. In the last round, the cheapest routes"
+        f" would have saved drivers {percent(last['relative_gap'] or 0.0)} of what they paid."
+    )
+
+
+def _drivers_section(run: Run, shares: dict[str, float]) -> Section:
+    drivers = run.results.agents["population"].value_counts()
+    facts = {
+        "Drivers": [drivers.get(name, 0) for name in run.colours],
+        "Share of traffic": [percent(shares[name]) if shares.get(name) else "0%" for name in run.colours],
+    }
+    return Section("The drivers", "", [setting.populations_listing(run.scenario, facts)])
+
+
+def _settling_section(run: Run) -> Section:
+    gap = Picture(
+        "relative_gap",
+        "How far traffic is from settling",
+        "The fraction of their cost that drivers would save on the cheapest routes of each round.",
+        run.timed(plots.relative_gap(run.results.rounds, ax=new_axes())),
+        "At an equilibrium this is 0. A line that keeps falling means that traffic is still settling.",
+    )
+    pictures = [gap, *([] if run.changes else [total_cost(run)]), *path_pictures(run)]
+    return Section("Did traffic settle?", "", [*pictures, paths_listing(run)])

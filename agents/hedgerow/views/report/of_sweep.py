@@ -1,130 +1,150 @@
-"""A sweep's report."""
+"""A sweep's report: a few sentences, and then every point, population and failure."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
-from hedgerow.views import plots, style
-from hedgerow.views.curves import rows_of
-from hedgerow.views.excerpts import matching
-from hedgerow.views.report.content import Content, Listing, Picture
-from hedgerow.views.sweep_plots import MOST_CURVES, scale_for
-from hedgerow.views.sweep_summary import (
-    MOST_POPULATIONS,
-    final_points,
-    final_regrets,
-    short_key,
-    spaced,
-    varied_keys,
-    with_regrets,
-)
+from hedgerow.views import sweep_findings
+from hedgerow.views.curves import event_letters
+from hedgerow.views.events import changes, event_labels
+from hedgerow.views.file_names import FileNames
+from hedgerow.views.labels import as_text
+from hedgerow.views.points import Points, estimates, short_key
+from hedgerow.views.report import setting
+from hedgerow.views.report.content import Content, Listing, Section
+from hedgerow.views.report.of_costs import REGRET
+from hedgerow.views.report.sweep_pictures import SweepPictures
+from hedgerow.views.wording import count, listed, number, quoted
 
-BAND = "Means over runs, with their 95% intervals."
-MOVING_SCALE = (
-    "The game changes between points, and the loss scale ρ with it, so equal rates are not equal steps."
-)
+MOST_COLUMNS = 4  # of populations side by side. More get rows
 
 
 def describe_sweep(results: Any) -> Content:
-    info, keys = results.info, varied_keys(results)
-    facts = {"Points": info["points"], "Replicates": info["runs"] // info["points"], "Runs": info["runs"]}
-    failed = Content(
-        "Every run failed", "The reasons are below.", facts, [], _failures(results), info["scenario"]
+    points = Points(results)
+    scenario = FileNames(results.info).shorten(results.info["scenario"])
+    varies = {key.partition(".")[0] for key in points.values} | set(points.values)
+    several = varies & {"network.file", "network.name"} or "network" in points.values
+    network = "several road networks" if several else setting.network_name(scenario["network"])
+    keys = [short_key(key) for axis in points.axes for key in axis]
+    fixed = _fixed_events(points, "events" in varies)
+    lead = [
+        f"{_what(points, network)} {setting.ROUND}",
+        setting.describe_populations(scenario, {}),
+        "The sweep varies the events. " * ("events" in varies)
+        + setting.describe_changes(scenario, changes(fixed)),
+    ]
+    listings = [setting.populations_listing(scenario, {})]
+    listings += [setting.changes_listing(changes(fixed), event_letters(event_labels(fixed)))] * bool(
+        changes(fixed)
     )
-    if info["failed_runs"] == info["runs"]:
-        return failed
-    points = final_points(results)
-    regrets = final_regrets(results, points)
-    return replace(
-        failed,
-        headline=f"Sweep of {', '.join(map(short_key, keys))}" if keys else "Replicates of one scenario",
-        sentence=_sentence(points, keys),
-        facts=facts | {"Failed runs": info["failed_runs"]},
-        pictures=[*_endings(results, regrets), *_curves(results, points[keys])],
-        listings=[
-            Listing("Points", f"In the last round. {BAND}", with_regrets(points, regrets, keys)),
-            *failed.listings,
-        ],
-        notes=[MOVING_SCALE] if info["loss_scale_moves"] else [],
+    sections = [Section("The drivers", "", listings)]
+    if results.info["failed_runs"]:
+        lead.append(sweep_findings.failing(points) if len(points.runs) else "Every run failed.")
+        sections.append(Section("Failed runs", "", [_failures(points)]))
+    if len(points.runs):
+        lead += [sweep_findings.settling(points), sweep_findings.total_cost(points), _who_paid(points)]
+        sections[1:1] = _findings(points, SweepPictures(points, event_labels(fixed)))
+    return Content(
+        headline=_headline(points, keys),
+        source=f"({count(len(points.runs), 'run')} on {network})",
+        lead=lead,
+        cautions=sweep_findings.cautions(points),
+        sections=sections,
     )
 
 
-def _sentence(points: pd.DataFrame, keys: list[str]) -> str:
-    gaps = points["relative_gap"]
-    if len(points) == 1:
-        return f"In the last round, the mean relative gap is {gaps.iloc[0]:.2g}."
-    best, worst = (
-        f"{gaps[point]:.2g} ({', '.join(f'{short_key(key)} = {points[key][point]}' for key in keys)})"
-        for point in (gaps.idxmin(), gaps.idxmax())
+def _headline(points: Points, keys: list[str]) -> str:
+    if not len(points.runs):
+        return "Every run failed"
+    return f"Sweep of {listed(keys)}" if keys else "Replicates of one scenario"
+
+
+def _fixed_events(points: Points, varied: bool) -> dict[str, Any]:
+    """What the events' module needs of run.json, with the events that all points share."""
+    scenario = points.info["scenario"]
+    rounds = max(points.values.get("rounds") or [scenario["rounds"]])
+    return {"scenario": {"events": [] if varied else scenario["events"]}, "rounds_played": rounds}
+
+
+def _what(points: Points, network: str) -> str:
+    rounds = points.info["scenario"].get("rounds")
+    length = "" if "rounds" in points.values else f" for {count(rounds, 'round')}"
+    times = "once" if points.replicates == 1 else f"{points.replicates:,} times with different random numbers"
+    opening = f"This is a simulation of drivers who learn their routes on {network}. It was run{length}"
+    if not points.axes:
+        return f"{opening}, {times}."
+    values = {key: listed(points.labels[key].unique(), 6) for axis in points.axes for key in axis}
+    axes = [
+        ", in step with ".join(f"{short_key(key)} at {values[key]}" for key in axis) for axis in points.axes
+    ]
+    return f"{opening}, {times}, at each of {len(points.index):,} settings, or points: {'; '.join(axes)}."
+
+
+def _who_paid(points: Points) -> str:
+    restarted = max(points.info["restarts"]) > 1
+    since = " It counts from the last event that restarted it, as averages do." * restarted
+    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since}"
+
+
+def _findings(points: Points, pictures: SweepPictures) -> list[Section]:
+    gap = "The relative gap is the fraction of their cost that drivers would save on the cheapest routes."
+    return [
+        Section("Did traffic settle, and at what cost?", gap, [*pictures.of_traffic(), _points(points)]),
+        Section(
+            "Who paid more?", f"Average regret is {REGRET}.", [*pictures.of_populations(), *_paid(points)]
+        ),
+        Section("The theory", "The potential V is least, V*, at an equilibrium.", pictures.of_theory()),
+    ]
+
+
+def _settings(points: Points) -> pd.DataFrame:
+    """Each point's values in full, as text, and how many of its runs failed if any did."""
+    columns = {short_key(key): points.readable[key].map(as_text) for key in points.values}
+    table = pd.DataFrame(columns, points.index)
+    if points.info["failed_runs"]:
+        table["Failed runs"] = [
+            f"{points.replicates - runs:,} of {points.replicates:,}" for runs in points.played
+        ]
+    return table
+
+
+def _listing(points: Points, name: str, title: str, caption: str, table: pd.DataFrame) -> Listing:
+    means = "Means over runs" + ", ± their 95% intervals" * points.has_intervals + ". "
+    rows = _settings(points).join(table)
+    flagged = (points.played < points.replicates)[rows.index]
+    return Listing(name, title, means * (points.replicates > 1) + caption, rows, flagged)
+
+
+def _points(points: Points) -> Listing:
+    table = pd.DataFrame(index=points.index)
+    if "outcome" in points.runs:
+        table["Outcome"] = points.outcomes(points.index)
+    table["Relative gap"] = estimates(points.final("relative_gap"))
+    averaged = points.cost == "average_total_cost"
+    table["Average total cost" if averaged else "Total cost"] = estimates(points.final(points.cost), 5)
+    if "guarded_steps" in points.runs and points.runs["guarded_steps"].any():
+        table["Guarded steps"] = points.runs["guarded_steps"].groupby(level=0).mean().map(number)
+    caption = "The gap is that of the last round." if averaged else "In the last round."
+    return _listing(points, "points", "Every point", caption, table)
+
+
+def _paid(points: Points) -> Iterator[Listing]:
+    for metric, title in {"average_regret": "Average regret", "average_loss": "Average cost"}.items():
+        rows = points.finals[points.finals["metric"] == metric]
+        if rows.empty:
+            continue
+        cells = pd.DataFrame({"Population": rows["population"], title: estimates(rows, 4)})
+        if len(points.populations) <= MOST_COLUMNS:
+            cells = cells.pivot(columns="Population", values=title)[points.populations].rename(columns=quoted)
+        yield _listing(points, metric, f"{title} of every population", "For one driver, in a round.", cells)
+
+
+def _failures(points: Points) -> Listing:
+    failures = points.failures
+    table = _settings(points).drop(columns="Failed runs").loc[failures.index]
+    reasons = FileNames(points.info).shorten(failures["error"].tolist())
+    table = table.assign(
+        Run=failures["run"].to_numpy(), Seed=failures["seed"].astype(str).to_numpy(), Reason=reasons
     )
-    return f"In the last round, the mean relative gap ranges from {best} to {worst}."
-
-
-def _failures(results: Any) -> list[Listing]:
-    if not results.info["failed_runs"]:
-        return []
-    table = results.failures.astype({"seed": str})
-    return [Listing("Failed runs", "They are in none of the means.", table)]
-
-
-def _curves(results: Any, points: pd.DataFrame) -> Iterator[Picture]:
-    chosen = points.iloc[spaced(len(points), MOST_CURVES)]
-    summary = matching(results, "summary", chosen)
-    caption = BAND + (
-        f" These are {len(chosen)} of {len(points):,} points." if len(chosen) < len(points) else ""
-    )
-    for metric, title in {
-        "potential_gap": "Potential gap",
-        "average_potential_gap": "Gap of the average",
-    }.items():
-        yield Picture(metric, title, caption, plots.bands(summary, metric, ax=style.lone_axes()))
-    names = summary.loc[summary["metric"] == "average_regret", "population"].unique()
-    for number, name in enumerate(names[:MOST_POPULATIONS], 1):
-        ax = plots.bands(summary, "average_regret", name, ax=style.lone_axes())
-        yield Picture(f"average_regret_{number}", f"Average regret of {name}", caption, ax)
-
-
-def _endings(results: Any, regrets: pd.DataFrame) -> Iterator[Picture]:
-    """The last round, against one key or over two."""
-    keys = _axes(results.info["scenario"]["sweep"])
-    if len(keys) == 1:
-        yield Picture(
-            "who_pays", "Who pays", f"Average regret in the last round. {BAND}", _against(regrets, *keys)
-        )
-    elif keys:
-        yield from _heat_maps(results.runs, regrets.rename(columns={"mean": "average_regret"}), *keys[:2])
-
-
-def _axes(sweep: dict[str, Any]) -> list[str]:
-    """The keys that take several values, with one for each group that varies together."""
-    followers = {key for group in sweep["together"] for key in group[1:]}
-    return [key for key, values in sweep["vary"].items() if len(values) > 1 and key not in followers]
-
-
-def _heat_maps(runs: pd.DataFrame, regrets: pd.DataFrame, x: str, y: str) -> Iterator[Picture]:
-    caption = "In the last round, averaged over runs and any other keys."
-    yield Picture("gap_map", "Final potential gap", caption, plots.heat_map(runs, x, y, ax=style.lone_axes()))
-    names = regrets["population"].unique()[:MOST_POPULATIONS]
-    cells = regrets[regrets["population"].isin(names)].groupby(["population", x, y])["average_regret"].mean()
-    shared = scale_for(cells.dropna().to_numpy(), "average_regret")
-    for number, name in enumerate(names, 1):
-        ax = plots.heat_map(rows_of(regrets, name), x, y, "average_regret", style.lone_axes(), shared)
-        yield Picture(f"regret_map_{number}", f"Final average regret of {name}", caption, ax)
-
-
-def _against(regrets: pd.DataFrame, key: str) -> Axes:
-    ax, numeric = style.axes(style.lone_axes()), regrets[key].dtype.kind in "if"
-    for name, colour in list(style.colours(regrets["population"]).items())[: len(style.PALETTE)]:
-        rows = rows_of(regrets, name).sort_values(key) if numeric else rows_of(regrets, name)
-        places, look = rows[key] if numeric else rows[key].map(style.text), "o-" if numeric else "o"
-        ax.errorbar(
-            places, rows["mean"], rows["high"] - rows["mean"], fmt=look, c=colour, label=style.text(name)
-        )
-    ax.set(xlabel=style.text(short_key(key)), ylabel="Average regret")
-    if numeric and regrets[key].max() > 30 * regrets[key].min() > 0:
-        ax.set_xscale("log")
-    style.legend(ax)
-    return ax
+    return Listing("failures", "Every failure", "These runs are in none of the means.", table)

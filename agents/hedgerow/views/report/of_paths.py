@@ -1,0 +1,67 @@
+"""The routes of a run."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hedgerow.views import plots
+from hedgerow.views.curves import rows_of
+from hedgerow.views.excerpts import last_round
+from hedgerow.views.path_plots import MOST_PATHS, only_paths
+from hedgerow.views.report.content import Listing, Picture
+from hedgerow.views.report.figures import new_axes
+from hedgerow.views.report.run import Run
+from hedgerow.views.simplex_plot import which_pair
+from hedgerow.views.wording import quoted
+
+
+def path_pictures(run: Run) -> Iterator[Picture]:
+    ax = run.timed(plots.path_shares(_drawn(run), ax=new_axes()))
+    ax.set_ylabel("Share of the trip's drivers")
+    about = "The share of a population's drivers on each route of their trip."
+    yield Picture("path_shares", "Which routes drivers took", about + _some(run), ax)
+    ax = run.timed(plots.path_losses(_drawn(run), ax=new_axes()))
+    ax.set_ylabel("Cost of the route")
+    reading = "At an equilibrium, the routes in use for one trip cost the same, and no other costs less."
+    yield Picture("path_losses", "What those routes cost", "With any tolls." + _some(run), ax, reading)
+
+
+def paths_listing(run: Run) -> Listing:
+    paths = _drawn(run)
+    titles = {"population": "Population", "path": "Route", "share": "Share", "flow": "Flow", "loss": "Cost"}
+    table = paths.loc[paths["round"] == paths["round"].max(), list(titles)].rename(columns=titles)
+    table.loc[table["Share"] < 1e-6, ["Share", "Flow"]] = 0
+    rest = " The table “paths” has all." if _some(run) else ""
+    return Listing("routes", "Routes", f"In the last round.{_some(run)}{rest}", table)
+
+
+def losses_at_average(run: Run) -> Picture:
+    ax = run.timed(plots.losses_at_average(_drawn(run), ax=new_axes()))
+    about = f"What each route would cost under the running average μ̄ of the shares.{run.restarts}{_some(run)}"
+    reading = "These can settle even while traffic swings."
+    return Picture("losses_at_average", "Route costs at the average traffic", about, ax, reading)
+
+
+def simplices(run: Run) -> Iterator[Picture]:
+    """One for each of the first few populations that has a choice."""
+    paths = only_paths(run.paths[0], run.pairs)
+    strategies = last_round(run.results, "strategies")
+    for number, (name, own) in enumerate(paths.groupby("population", observed=True), 1):
+        if own["path"].nunique() > 1:
+            ax = plots.simplex(own, str(name), strategies=strategies, ax=new_axes(3))
+            pair = which_pair(rows_of(run.extremes, name), own)
+            about = "Its split over routes, from the ring to the large dot. Small dots are its drivers."
+            yield Picture(
+                f"simplex_{number}", f"How {quoted(name)} moved", about + f" {pair}." * bool(pair), ax
+            )
+
+
+def _drawn(run: Run) -> pd.DataFrame:
+    return only_paths(run.paths[0], run.ranked_paths[:MOST_PATHS])
+
+
+def _some(run: Run) -> str:
+    every = len(run.ranked_paths)
+    return f" Of the populations' {every:,} routes, the {MOST_PATHS} whose flow moved most." * (
+        every > MOST_PATHS
+    )

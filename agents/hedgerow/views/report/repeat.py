@@ -1,0 +1,62 @@
+"""What it takes to repeat a run or a sweep from its report."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import tomli_w
+
+from hedgerow.views.file_names import FileNames
+from hedgerow.views.wording import listed
+
+
+@dataclass(frozen=True)
+class Recipe:
+    toml: str
+    files: dict[str, str]  # each one's SHA-256
+    obstacles: list[str]
+
+
+def recipe(info: dict[str, Any]) -> Recipe:
+    """Changes by hand become events, and the scenario is as long as play was."""
+    names = FileNames(info)
+    scenario = names.shorten(info["scenario"])
+    if info["kind"] == "run":
+        scenario |= {"rounds": info["rounds_played"], "events": scenario["events"] + info.get("changes", [])}
+    return Recipe(
+        toml=tomli_w.dumps(_without_nulls(scenario)),
+        files={names.shorten(file): digest for file, digest in info["inputs"].items()},
+        obstacles=list(_obstacles(info, scenario)),
+    )
+
+
+def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
+    if objects := list(dict.fromkeys(_python_objects(scenario))):
+        yield (
+            f"The scenario has only the name of the Python code {listed(objects)}. Get that from whoever"
+            ' ran this, save it in a file, and write "file.py:name" in its place.'
+        )
+    reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
+    if "assigned" in reasons or "removed" in reasons:
+        yield "Drivers were changed or removed from Python during play, which the scenario does not record."
+
+
+def _python_objects(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _python_objects(item, name.rpartition(".")[2])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _python_objects(item, key)
+    elif key in ("rule", "name", "rate", "schedule", "controller") and re.fullmatch("<.*>", str(value)):
+        yield value
+
+
+def _without_nulls(value: Any) -> Any:
+    """TOML has none."""
+    if isinstance(value, Mapping):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value

@@ -1,0 +1,110 @@
+"""What a report needs of one run. Its large tables are read a part at a time, and as seldom as can be."""
+
+import itertools
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hedgerow.views import plots, style
+from hedgerow.views.curves import rows_of
+from hedgerow.views.events import changes, event_labels
+from hedgerow.views.excerpts import flow_extremes, in_whole_rounds, rounds_before
+from hedgerow.views.file_names import FileNames
+from hedgerow.views.path_plots import MOST_PATHS, most_moved, only_paths
+from hedgerow.views.regret_plot import Measure, spread
+from hedgerow.views.report.recovery import extra_costs, recoveries
+from hedgerow.views.simplex_plot import one_pair
+from hedgerow.views.wording import listed
+
+MOST_SIMPLICES = 4
+MOST_COMPARED = 3  # rounds of changes, for which the roads before and after are compared
+MEASURES: tuple[Measure, ...] = ("average", "discounted")
+
+
+class Run:
+    def __init__(self, results: Any) -> None:
+        self.results = results
+        self.info = results.info
+        self.scenario = FileNames(self.info).shorten(self.info["scenario"])
+        self.end = self.info["rounds_played"] + 1
+        self.changes = changes(self.info)
+        self.events = event_labels(self.info)
+        self.colours = style.colours(self.scenario["populations"])
+        self.figures = pd.DataFrame.from_dict(self.info["last_round"]["populations"], orient="index").astype(
+            float
+        )
+        self.since = max(stage["round"] for stage in self.info["stages"] if stage["round"] < self.end)
+
+    @property
+    def period(self) -> str:
+        """The rounds that the last round's regret and averages count."""
+        return f"rounds {self.since:,} to {self.end - 1:,}"
+
+    @property
+    def restarts(self) -> str:
+        """A sentence for a curve of regret or of an average, if it starts again."""
+        rounds = [f"{stage['round']:,}" for stage in self.info["stages"] if 1 < stage["round"] < self.end]
+        return f" It starts again from round{'s' * (len(rounds) > 1)} {listed(rounds, 5)}." if rounds else ""
+
+    def timed(self, ax: Axes) -> Axes:
+        return plots.mark_events(ax, self.events)
+
+    @cached_property
+    def spans(self) -> dict[int, int]:
+        """For each round in which something changed, the next such round, or the end."""
+        return dict(itertools.pairwise([*self.events, self.end]))
+
+    @cached_property
+    def begun(self) -> list[int]:
+        """The rounds in which a change began, and did not only end."""
+        return list(dict.fromkeys(each.round for each in self.changes if each.round > 1 and not each.ending))
+
+    @cached_property
+    def edges_before(self) -> dict[int, pd.DataFrame]:
+        """The edges as last recorded before the end, before the first few changes, and before those ended."""
+        first = self.begun[:MOST_COMPARED]
+        return rounds_before(self.results, "edges", {self.end, *first, *(self.spans[t] for t in first)})
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        return self.edges_before[self.end]
+
+    @cached_property
+    def regret(self) -> tuple[dict[Measure, pd.DataFrame], pd.DataFrame]:
+        """Each measure's spread by round, and the last round's rows."""
+        parts: dict[Measure, list[pd.DataFrame]] = {measure: [] for measure in MEASURES}
+        for part in in_whole_rounds(self.results, "regret"):
+            for measure in MEASURES:
+                parts[measure].append(spread(part, measure, self.colours, self.results.agents))
+        return {measure: pd.concat(each) for measure, each in parts.items()}, part
+
+    @cached_property
+    def extremes(self) -> pd.DataFrame:
+        return flow_extremes(self.results)
+
+    @cached_property
+    def ranked_paths(self) -> pd.Index:
+        return most_moved(self.extremes)
+
+    @cached_property
+    def pairs(self) -> pd.Index:
+        """The paths of one pair for each of the first few populations."""
+        names = self.extremes["population"].unique()[:MOST_SIMPLICES]
+        return most_moved(pd.concat(one_pair(rows_of(self.extremes, name)) for name in names))
+
+    @cached_property
+    def paths(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The rows of the paths that are drawn and, if something changed, each population's extra costs."""
+        wanted = self.pairs.union(self.ranked_paths[:MOST_PATHS], sort=False)
+        drawn = []
+        extra = []
+        for part in in_whole_rounds(self.results, "paths"):
+            drawn.append(only_paths(part, wanted))
+            extra.append(extra_costs(part) if self.events else pd.DataFrame())
+        return pd.concat(drawn), pd.concat(extra)
+
+    @cached_property
+    def recoveries(self) -> pd.DataFrame:
+        return recoveries(self.paths[1], self.spans, negligible=1e-6 * self.info["loss_scale"])

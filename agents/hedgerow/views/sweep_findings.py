@@ -1,0 +1,104 @@
+"""What a sweep found, in sentences that its summary and its report share."""
+
+import numpy as np
+
+from hedgerow.views.outcomes import tally
+from hedgerow.views.points import Points
+from hedgerow.views.wording import apart, count, listed, number, quoted
+
+ALIKE = 1e-3  # the relative difference within which regrets count as the same
+COSTS = {
+    "average_total_cost": "The total cost of a round, averaged over time,",
+    "total_cost": "The total cost in the last round",
+}
+
+
+def settling(points: Points) -> str:
+    gaps = points.final("relative_gap")["mean"].clip(lower=0)
+    least = number(gaps.min(), 2)
+    most = number(gaps.max(), 2)
+    gap = f"The mean relative gap in the last round, 0 at an equilibrium, was {least}"
+    gap += "." if least == most else f" to {most}."
+    if "outcome" not in points.runs:
+        return gap
+    return f"How the runs ended: {tally(points.runs['outcome'])}. {gap}"
+
+
+def total_cost(points: Points) -> str:
+    costs = points.final(points.cost)["mean"]
+    least, most = apart(costs.min(), costs.max())
+    if least == most:
+        return f"{COSTS[points.cost]} was {least}{' at every point' * (costs.count() > 1)}."
+    return (
+        f"{COSTS[points.cost]} was lowest at {least} ({points.describe(costs.idxmin())})"
+        f" and highest at {most} ({points.describe(costs.idxmax())})."
+    )
+
+
+def who_paid(points: Points) -> str:
+    regrets = points.regrets.dropna(how="all")
+    if regrets.empty:
+        return "No population has an average regret."
+    spans = regrets.max(axis=1) - regrets.min(axis=1)
+    unequal = regrets[spans > ALIKE * regrets.abs().max(axis=1)]
+    if unequal.empty:
+        return _equal_regrets(points)
+    widest = spans.idxmax()
+    row = regrets.loc[widest]
+    most, least = apart(row.max(), row.min())
+    contrast = f"{most} a round for {quoted(row.idxmax())} against {least} for {quoted(row.idxmin())}"
+    if len(regrets) == 1:
+        return f"{quoted(row.idxmax())} had the most average regret: {contrast}.{_doubt(points, widest)}"
+    losers = unequal.idxmax(axis=1).value_counts()
+    where = listed((f"{quoted(name)} at {times:,}" for name, times in losers.items()), most=4)
+    return (
+        f"Of the {len(regrets):,} points with results, the most average regret fell to {where}."
+        f" The difference was widest at {points.describe(widest)}: {contrast}.{_doubt(points, widest)}"
+    )
+
+
+def cautions(points: Points) -> list[str]:
+    """What could mislead someone who read only the means."""
+    found = list(points.info.get("notes", []))
+    if (guarded := points.runs.get("guarded_steps")) is not None and guarded.any():
+        found.append(
+            f"A guard cut {count(guarded.sum(), 'step')} short, in {np.count_nonzero(guarded):,} of"
+            f" {count(len(guarded), 'run')}, so those did not play their rates exactly."
+        )
+    if points.info["loss_scale_moves"]:
+        found.append(
+            "The game changes between points, and the loss scale ρ with it, so equal rates are not"
+            " equal steps. Set loss_scale to a number to pin it."
+        )
+    return found
+
+
+def failing(points: Points) -> str:
+    info = points.info
+    hit = np.count_nonzero(points.played < points.replicates)
+    return (
+        f"{info['failed_runs']:,} of {count(info['runs'], 'run')} failed, at {count(hit, 'point')}."
+        " The means leave them out, so those points may look better than they are."
+    )
+
+
+def _equal_regrets(points: Points) -> str:
+    regrets = points.regrets.max(axis=1)
+    who = (
+        "Average regret"
+        if len(points.populations) == 1
+        else "Average regret, about the same for all populations,"
+    )
+    least, most = apart(regrets.min(), regrets.max())
+    if least == most:
+        return f"{who} was {least} a round."
+    return (
+        f"{who} ranged from {least} a round ({points.describe(regrets.idxmin())})"
+        f" to {most} ({points.describe(regrets.idxmax())})."
+    )
+
+
+def _doubt(points: Points, point: int) -> str:
+    row = points.regrets.loc[point]
+    halves = [points.final("average_regret", name)["half"][point] for name in (row.idxmax(), row.idxmin())]
+    return " Their 95% intervals overlap." if sum(halves) > row.max() - row.min() else ""
