@@ -279,3 +279,100 @@ def test_a_layout_keeps_neighbours_close():
 
 def test_a_node_without_a_position_lies_between_its_neighbours():
     assert place([("0", "m"), ("m", "1")], {0: (0, 0), 1: (2, 4)})["m"].tolist() == [1, 2]
+
+
+VIAS = ["North Bridge", "Harbour Tunnel", "Ring Road"]
+
+
+@pytest.fixture(scope="module")
+def town():
+    links = [link for via in VIAS for link in (f"Central Station>{via}", f"{via}>Business District")]
+    return run(roads(*links), rounds=2, all=trip("Central Station", "Business District"))
+
+
+def test_long_paths_are_told_apart_by_where_they_differ(town):
+    shares = legend(plots.path_shares(town.paths, ax=style.lone_axes()))
+    corners = [text.get_text() for text in plots.simplex(town.paths, ax=style.lone_axes()).texts]
+    assert sorted(shares) == sorted(corners) == sorted(f"…>{via}>…" for via in VIAS)
+
+
+def test_populations_with_long_like_names_keep_their_own_entries(ax):
+    names = [f"commuters from the {side} side of the river, by car" for side in ("east", "west")]
+    plots.regret(regret_table([1.0, 2.0], names), ax=ax)
+    assert ["east" in label for label in legend(ax)] == [True, False]
+
+
+def test_events_can_be_named(braess, ax):
+    plots.mark_events(plots.regret(braess.regret, ax=ax), {10: "$a$ closed", 11: "it rained"})
+    assert legend(ax) == ["all", r"A, round 10: \$a\$ closed", "B, round 11: it rained"]
+    assert [letter.get_text() for letter in ax.texts] == ["A", "B"]
+
+
+def test_parallel_roads_are_named(ax):
+    plots.network(run(roads("s>t", "s>t", "t>u"), rounds=1, all=trip()).edges, ax=ax)
+    assert [label.get_text() for label in ax.texts[:3]] == ["s>t: 0.5", "s>t#2: 0.5", "0"]
+
+
+def test_a_simplex_of_one_among_many_pairs_says_so(icml, ax):
+    plots.simplex(icml.paths.assign(population="all"), pair=(2, 3), ax=ax)
+    title = " ".join(ax.get_legend().get_title().get_text().split())
+    assert title == "Only the trips from 2 to 3, one of 2 pairs"
+
+
+def test_the_band_is_explained_only_if_there_is_one():
+    apart, alike = (plots.regret(regret_table([1.0, other]), ax=style.lone_axes()) for other in (2.0, 1.0))
+    assert "80%" in apart.get_legend().get_title().get_text()
+    assert alike.get_legend().get_title().get_text() == ""
+
+
+def chain(flows, costs=1.0):
+    """A road of so many edges, after a loop."""
+    nodes = np.arange(len(flows))
+    ends = {"from": np.maximum(nodes - 1, 0), "to": nodes}
+    labels = [f"{tail}>{head}" for tail, head in zip(*ends.values(), strict=True)]
+    return pd.DataFrame({"edge": labels, **ends, "flow": flows, "cost": costs})
+
+
+@pytest.mark.parametrize(("top", "end"), [(None, 6.06), (2, 2)])
+def test_a_maps_colours_reach_its_worst_edge(ax, top, end):
+    edges = chain(np.ones(300), np.where(np.arange(300) == 77, 6.06, 1.2))
+    positions = {node: (node, node % 2) for node in range(300)}
+    plots.network(edges, positions, free_flow_costs=np.ones(300), marks={"76>77": "worst"}, top=top, ax=ax)
+    assert ax.collections[0].get_clim() == (1, end)
+    assert ax.texts[-1].get_text() == "worst"
+    assert_allclose(ax.get_lines()[0].get_xydata()[0], [76.5, 0.5])
+
+
+def test_a_change_of_flow_is_after_less_before(ax):
+    before = chain([0, 1.0, 5.0, 2.0])
+    lines = plots.flow_change(before[::-1], chain([0, 4.0, 0.0, 2.0]), ax=ax).collections[0]
+    assert lines.get_array().tolist() == [0, 3, -5]
+    assert lines.norm(0.0) == 0.5
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("plot", [plots.simplex, plots.path_shares, plots.regret, plots.network])
+def test_names_get_an_installed_font_that_has_their_letters(plot, ax, tmp_path):
+    if not any("CJK" in font.name for font in mpl.font_manager.fontManager.ttflist):
+        pytest.skip("no Japanese font is installed")
+    results = run(roads("渋谷>t", "渋谷>t"), rounds=2, 通勤者=trip("渋谷"))
+    plot(getattr(results, dict(EVERY_PLOT)[plot]), ax=ax)
+    for name in ("figure.png", "figure.pdf"):
+        style.save(ax.figure, tmp_path / name)  # a missing letter would warn
+
+
+def test_regret_against_rate_has_a_dot_for_each_agent_of_the_last_round(icml, ax):
+    regret = icml.regret.assign(rate=icml.regret["agent"] / icml.regret["round"])
+    plots.regret_against_rate(regret, ax=ax)
+    east = regret.query("round == 30 and population == 'east'")
+    assert_allclose(ax.collections[1].get_offsets(), east[["rate", "average_regret"]])
+    assert (legend(ax), ax.get_xlabel()) == (["west", "east"], "Rate in round 30")
+
+
+def test_agents_at_one_rate_get_a_weighted_mean_and_none_is_dropped_unsaid(ax):
+    regret = regret_table([1.0, 5.0, 7.0, 8.0, 9.0], rate=[0, 0, 0.01, 10, np.nan])
+    agents = pd.DataFrame({"agent": [1, 2, 3, 4, 5], "mass": [3, 1, 1, 1, 1]})
+    plots.regret_against_rate(regret, agents=agents, ax=ax)
+    assert_allclose(ax.get_lines()[0].get_xydata(), [[0, 2], [0.01, 7], [10, 8]])
+    assert ax.get_xlim()[0] < 0
+    assert "1 agent at an infinite rate" in " ".join(ax.get_legend().get_title().get_text().split())

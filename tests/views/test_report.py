@@ -2,6 +2,7 @@ import base64
 import html
 import re
 import runpy
+import shutil
 import sys
 import tomllib
 from pathlib import Path
@@ -16,28 +17,12 @@ from typer.testing import CliRunner
 import hedgerow as hr
 from hedgerow.cli import app
 from hedgerow.views import plots, style
-from hedgerow.views.report import write_report
+from hedgerow.views.report import figures, write_report
 from hedgerow.views.report.of_run import describe_run
-from hedgerow.views.report.of_sweep import describe_sweep
+from hedgerow.views.report.repeat import recipe
+from reports import NAME, TRIP, axes, braess, cells, page_of, scenario_in, tables
 
-NAME = "<b>$x$ & co"
-TRIP = {"origin": "s", "destination": "t"}
 ANALYSIS = Path(__file__).parents[2] / "analysis"
-
-
-def braess(**keys):
-    populations = {NAME: TRIP | {"agents": 7, "start": "random"}, "007": TRIP}
-    return hr.Scenario(**{"rounds": 20, "network": {"name": "braess"}, "populations": populations} | keys)
-
-
-def scenario_in(page):
-    return hr.Scenario(
-        **tomllib.loads(html.unescape(re.search('<pre id="scenario">(.*)</pre>', page, re.S)[1]))
-    )
-
-
-def cells(page):
-    return [html.unescape(re.sub("<.*?>", "", cell)) for cell in re.findall("<td.*?</td>", page)]
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +39,18 @@ def test_the_page_opens_with_the_verdict_and_sets_bounds_beside_measurements(rep
     results, page = reported
     assert html.unescape(page).index(results.verdict["sentence"]) < page.index("<figure")
     first = results.verdict["guarantees"][0]
-    assert cells(page)[:4] == [first["name"], "yes", f"{first['measured']:.4g}", f"{first['bound']:.4g}"]
+    assert cells(page, "guarantees")[4:7] == [
+        first["name"],
+        f"{first['measured']:.4g}",
+        f"{first['bound']:.4g}",
+    ]
 
 
 def test_the_page_holds_its_figures_and_refers_to_nothing_else(reported):
     results, page = reported
     figures = [results.folder / "figures" / name for name in re.findall('<figure id="(.*?)"', page)]
     embedded = [base64.b64decode(text) for text in re.findall('src="data:image/png;base64,(.*?)"', page)]
-    assert len(figures) == 9
+    assert len(figures) == 12
     assert embedded == [figure.with_suffix(".png").read_bytes() for figure in figures]
     assert all(b"/FontFile2" in figure.with_suffix(".pdf").read_bytes() for figure in figures)
     assert not re.search(r'<script|url\(|@import|(src|href)="(?!data:)', page)
@@ -70,7 +59,7 @@ def test_the_page_holds_its_figures_and_refers_to_nothing_else(reported):
 def test_names_stay_text(reported):
     _, page = reported
     assert "<b>" not in page
-    assert {NAME, "007"} <= set(cells(page))
+    assert {NAME, "007"} <= set(cells(page, "paid"))
 
 
 def test_the_scenario_on_the_page_repeats_the_run(reported):
@@ -119,7 +108,7 @@ def test_figures_from_tables_read_in_parts_are_those_of_the_whole_tables(tmp_pat
         return (table[first : first + rows] for first in range(0, len(table), rows))
 
     monkeypatch.setattr("hedgerow.results.results.read_in_parts", small_parts)
-    pictures = {picture.name: picture.ax for picture in describe_run(results).pictures}
+    pictures = axes(describe_run(results))
     whole = {
         "average_regret": plots.regret(results.regret, ax=style.lone_axes()),
         "path_shares": plots.path_shares(results.paths, ax=style.lone_axes()),
@@ -133,8 +122,10 @@ def test_figures_from_tables_read_in_parts_are_those_of_the_whole_tables(tmp_pat
 
 def test_only_events_that_took_place_are_marked(tmp_path):
     events = [{"round": 5, "edge": "a>b", "closed": True}, {"round": 50, "edge": "a>b", "closed": False}]
-    gap, *_ = describe_run(hr.run(braess(events=events), tmp_path)).pictures
-    assert [line.get_xdata()[0] for line in gap.ax.get_lines()[3:]] == [5]
+    gap = axes(describe_run(hr.run(braess(events=events), tmp_path)))["potential_gap"]
+    assert [(line.get_xdata()[0], line.get_label()) for line in gap.get_lines()[3:]] == [
+        (5, "A, round 5: road a>b closed")
+    ]
 
 
 def test_the_regret_script_draws_from_the_csvs(reported, monkeypatch):
@@ -147,56 +138,6 @@ def test_the_regret_script_draws_from_the_csvs(reported, monkeypatch):
     assert (results.folder / "regret.png").read_bytes().startswith(b"\x89PNG")
 
 
-def swept(folder, vary, **keys):
-    return hr.sweep(braess(sweep={"replicates": 2, "vary": vary}, **keys), folder, jobs=1)
-
-
-def pictures_of(results):
-    return {picture.name: picture.ax for picture in describe_sweep(results).pictures}
-
-
-def test_a_sweeps_page_lists_its_points_and_repeats_it(tmp_path):
-    results = swept(tmp_path, {"populations.007.rule": ["hedge", "rep"]})
-    page = write_report(results).read_text(encoding="utf-8")
-    assert cells(page)[:3] == ["hedge", "20", f"{results.runs['relative_gap'][:2].mean():.4g}"]
-    pd.testing.assert_frame_equal(hr.sweep(scenario_in(page), jobs=1).runs, results.runs)
-
-
-def test_one_key_shows_who_pays_in_each_points_own_last_round(tmp_path):
-    results = swept(tmp_path, {"rounds": [9, 3]})
-    ends = results.populations.merge(results.runs[["run", "round"]]).query("population == '007'")
-    line = pictures_of(results)["who_pays"].get_lines()[1]
-    assert_allclose(line.get_xydata(), ends.groupby("round")["average_regret"].mean().reset_index())
-    assert line.get_color() == style.PALETTE[1]
-
-
-def test_two_keys_give_heat_maps_of_all_points_and_curves_of_a_few(tmp_path):
-    results = swept(
-        tmp_path, {"populations.007.delay": [0, 1, 2], "populations.007.rate.initial": [1, 2, 3, 4]}
-    )
-    pictures, ends = pictures_of(results), results.populations.query("population == '007' and round == 20")
-    expected = ends["average_regret"].to_numpy().reshape(3, 4, 2).mean(axis=2).T
-    assert_allclose(pictures["regret_map_2"].images[0].get_array(), expected)
-    assert len(pictures["potential_gap"].get_lines()) == 10
-
-
-def test_replicates_alone_give_one_curve(tmp_path):
-    results = swept(tmp_path, {})
-    (line,) = pictures_of(results)["potential_gap"].get_lines()
-    assert_allclose(line.get_ydata(), results.rounds.groupby("round")["potential_gap"].mean())
-
-
-@pytest.mark.parametrize(
-    ("rates", "headline"), [([0, 99], "Sweep of a.rate.initial"), ([99], "Every run failed")]
-)
-def test_failed_runs_are_listed(tmp_path, rates, headline):
-    edges = [{"from": "s", "to": "t", "cost": cost} for cost in ("1/(0.9 - x)", "100")]
-    vary = {"populations.a.rate.initial": rates}
-    content = describe_sweep(swept(tmp_path, vary, network={"edges": edges}, populations={"a": TRIP}))
-    assert content.headline == headline
-    assert content.listings[-1].table["error"].str.contains("round 2: edge s>t").tolist() == [True, True]
-
-
 def test_the_page_names_input_files_without_their_folder(tmp_path):
     roads = tmp_path / "private-folder" / "roads.csv"
     roads.parent.mkdir()
@@ -204,5 +145,117 @@ def test_the_page_names_input_files_without_their_folder(tmp_path):
     drivers = {"all": {"origin": "s", "destination": "t"}}
     results = hr.run(hr.Scenario(rounds=3, network={"file": roads}, populations=drivers), tmp_path / "out")
     page = write_report(results).read_text(encoding="utf-8")
-    assert f"roads.csv · SHA-256 {results.info['inputs'][str(roads)]}" in page
+    assert re.search(
+        f"not in this page.*roads.csv .*SHA-256 {results.info['inputs'][str(roads)]}", page, re.S
+    )
     assert "private-folder" not in page
+
+
+def test_it_says_when_python_code_is_needed_to_repeat_it():
+    results = hr.run(braess(populations={"all": TRIP | {"rate": lambda t: 1 / t}}))
+    (obstacle,) = recipe(results.info).obstacles
+    assert "only the name of the Python code <" in obstacle
+    assert recipe(hr.run(braess()).info).obstacles == []
+
+
+def test_a_model_that_stopped_early_is_repeated_as_far_as_it_played():
+    model = hr.RoutingModel(braess())
+    model.run(7)
+    assert tomllib.loads(recipe(model.results().info).toml)["rounds"] == 7
+
+
+@pytest.fixture(scope="module")
+def incident():
+    return hr.run(hr.Scenario.load(ANALYSIS.parent / "scenarios" / "incident.toml"))
+
+
+def test_the_opening_says_what_was_simulated_what_happened_and_who_paid(incident):
+    what, who, event, settled, paid = describe_run(incident).lead
+    assert all(words in what for words in ("40 drivers", "1,000 rounds", "2 roads", "routes", "learn"))
+    assert re.search("“hedge” .50% of the traffic. shift .* “logit” .* forget", who)
+    assert event == "In round 501, the cost of road home>work became 3 + 0.2*x."
+    assert f"{100 * incident.rounds['relative_gap'].iloc[-1]:.2g}% of what they paid" in settled
+    hedge, logit = incident.populations.query("round == 1000")["average_regret"]
+    assert re.match(f"“hedge” did worst. Since the change in round 501.* {hedge:.3g} .* {logit:.3g} ", paid)
+
+
+def test_an_incident_shows_who_recovered_how_fast(incident):
+    content = describe_run(incident)
+    cheapest = incident.edges.groupby("round")["cost"].min()
+    extra = incident.populations.pivot(index="round", columns="population", values="loss").sub(
+        cheapest, axis=0
+    )
+    rises = extra.loc[501:] - extra.loc[400:500].max()
+    for line, name in zip(axes(content)["recovery"].get_lines(), ["hedge", "logit"], strict=False):
+        assert_allclose(line.get_ydata(), extra.loc[line.get_xdata(), name], atol=1e-12)
+        rounds = (rises[name] > rises.max().max() / 10).sum()
+        assert f"“{name}” recovered within {rounds} rounds" in content.lead[-1]
+
+
+def test_a_population_that_never_learns_has_not_recovered():
+    network = {"edges": [{"from": "s", "to": "t", "cost": cost} for cost in ("1 + x", "1 + x")]}
+    populations = {"still": TRIP | {"rate": {"initial": 0}}, "quick": TRIP | {"rule": "best_response"}}
+    events = [{"round": 5, "edge": "s>t", "cost": "9 + x"}]
+    paid = describe_run(hr.run(braess(network=network, populations=populations, events=events))).lead[-1]
+    assert re.search("“quick” recovered within .* and “still” had not recovered by round 20", paid)
+
+
+def test_equal_populations_are_not_ranked():
+    content = describe_run(hr.run(braess(populations={"a": TRIP, "b": TRIP})))
+    assert content.lead[-1].startswith("All populations did about equally well.")
+    assert "regret_against_rate" not in axes(content)
+
+
+def test_every_population_can_be_found_and_unequal_rates_are_plotted():
+    populations = {f"p{n}": TRIP | {"mass": 0.02, "rate": {"initial": n + 1}} for n in range(50)}
+    content = describe_run(hr.run(braess(populations=populations)))
+    assert list(tables(content)["paid"]["Population"]) == list(populations)
+    assert sum(len(dots.get_offsets()) for dots in axes(content)["regret_against_rate"].collections) == 50
+    assert "differ in their rates" in content.lead[1]
+
+
+def test_a_guarantee_that_does_not_apply_is_no_statement_about_the_run(incident):
+    found = tables(describe_run(incident))
+    assert list(found["guarantees"]["Guarantee"]) == ["potential bound"]
+    assert "convergence" in list(found["no_guarantees"]["Guarantee"])
+    assert not found["no_guarantees"].isin([False, "no"]).any(axis=None)
+
+
+def test_a_city_has_its_worst_roads_and_what_an_event_changed():
+    scenario = braess(
+        network={"name": "grid", "size": [5, 5]},
+        populations={"all": {"origin": 0, "destination": 24, "mass": 3}},
+        events=[{"round": 8, "edge": "0>1", "closed": True}, {"round": 14, "edge": "0>1", "closed": False}],
+    )
+    results = hr.run(scenario)
+    content = describe_run(results)
+    costs, flows = (
+        results.edges.pivot(index="edge", columns="round", values=key) for key in ("cost", "flow")
+    )
+    ratios = costs[20] / pd.Series(results.info["free_flow_costs"], results.edges["edge"].unique())
+    worst = tables(content)["congested"]
+    assert_allclose(worst["Cost ÷ free-flow cost"], ratios.nlargest(10))
+    assert_allclose(worst["Cost ÷ free-flow cost"], ratios[worst["Road"]])
+    assert [tag.get_text() for tag in axes(content)["network"].texts[-10:]] == list(map(str, range(1, 11)))
+    change = tables(content)["change_8"].set_index("Road")
+    assert_allclose(change[["Flow before", "Flow after"]], flows.loc[change.index, [7, 13]])
+    assert_allclose(abs(change["Flow after"] - change["Flow before"]), abs(flows[13] - flows[7]).nlargest(10))
+    assert change["Cost after"]["0>1"] == "closed"
+
+
+def test_an_exported_figure_says_what_it_shows_within_its_edges(incident):
+    content = describe_run(incident)
+    for picture in content.pictures:
+        figure = figures.finished(picture, content.source)
+        words = " ".join(" ".join(text.get_text() for text in figure.texts).split())
+        assert words == f"{picture.title} {picture.about} (1,000 rounds on a custom network)"
+        drawn = figure.get_tightbbox()
+        assert figure.bbox_inches.padded(0.01).count_contains(drawn.corners()) == 4, picture.name
+
+
+@pytest.mark.parametrize("name", ["format-1", "format-1-crowd", "format-1-grid", "format-1-grid-sweep"])
+def test_results_of_the_first_format_are_reported_and_repeated(tmp_path, name):
+    results = hr.load(shutil.copytree(ANALYSIS.parent / "tests" / "stored" / name, tmp_path / name))
+    again = getattr(hr, results.info["kind"])(scenario_in(page_of(results)))
+    assert_allclose(again.rounds["total_cost"].iloc[-1], results.rounds["total_cost"].iloc[-1])
+    assert "regret" in repr(results)

@@ -62,3 +62,25 @@ def test_unknown_names_get_suggestions(results):
         sweep_plots.bands(results.summary, "movment")
     with pytest.raises(hr.HedgerowError, match=f'Did you mean "{DECAY}"'):
         sweep_plots.heat_map(results.runs, "a.rate.decay", RULE)
+
+
+def test_a_heat_map_names_the_keys_that_it_averages():
+    vary = {DECAY: [0.1, 0.5], RULE: ["rep", "hedge"], "populations.a.mass": [1, 2]}
+    runs = hr.sweep(icml({"rounds": 3, "sweep": {"replicates": 2, "vary": vary}}), jobs=1).runs
+    every, half = (
+        sweep_plots.heat_map(rows, DECAY, RULE, ax=style.lone_axes()).images[0].colorbar.ax.get_ylabel()
+        for rows in (runs, runs[runs["populations.a.mass"] == 1])
+    )
+    assert (every, half) == ("Potential gap,\nmean over a.mass", "Potential gap")
+
+
+def test_a_heat_map_hatches_cells_with_failures(results):
+    ax = sweep_plots.heat_map(results.runs[1:], DECAY, RULE, ax=style.lone_axes(), failures=results.runs[:1])
+    assert [patch.get_center().tolist() for patch in ax.patches] == [[5, 0]]
+    assert legend(ax) == ["runs failed"]
+
+
+def test_values_that_are_nearly_equal_keep_their_own_curves():
+    sweep = {"vary": {DECAY: [0.5, 0.50000001]}}
+    ax = sweep_plots.bands(hr.sweep(icml({"sweep": sweep}), jobs=1).summary, ax=style.lone_axes())
+    assert legend(ax) == ["0.5", "0.50000001"]

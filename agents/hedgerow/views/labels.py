@@ -33,7 +33,7 @@ def differing(texts: list[str]) -> list[str]:
     head = min(_shared(parts) // 2, spare)
     tail = min(_shared([each[::-1] for each in parts]) // 2, spare - head)
     cores = (each[max(2 * head - 1, 0) : len(each) - max(2 * tail - 1, 0)] for each in parts)
-    return ["…" * bool(head) + "".join(core) + "…" * bool(tail) for core in cores]
+    return [("…" if head else "") + "".join(core) + ("…" if tail else "") for core in cores]
 
 
 def as_text(name: Any) -> str:

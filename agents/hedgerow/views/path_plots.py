@@ -64,13 +64,13 @@ def _plot(paths: pd.DataFrame, population: str | None, column: str, label: str, 
 def _draw(ax: Axes, paths: pd.DataFrame, column: str, colours: dict[str, str], named: bool) -> None:
     """Lines of one colour differ in shade and dashes."""
     drawn: Counter[str] = Counter()
-    names = style.labels(paths["population"].unique())
+    names = style.labels(colours)
     routes = style.labels(paths["path"].unique())
     for (name, path), rows in paths.groupby(["population", "path"], sort=False, dropna=False, observed=True):
         colour = colours[str(name)]
         shade = SHADES[drawn[colour] % len(SHADES)]
         dashes = style.DASHES[drawn[colour] % len(style.DASHES)]
         tint = tuple(np.array(to_rgb(colour)) * (1 - abs(shade)) + max(shade, 0))
-        label = f"{names[name]}: {routes[path]}" if named else routes[path]
+        label = f"{names[str(name)]}: {routes[path]}" if named else routes[path]
         curve(ax, rows["round"], rows[column], color=tint, linestyle=dashes, label=label)
         drawn[colour] += 1

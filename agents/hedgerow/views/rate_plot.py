@@ -26,8 +26,10 @@ def regret_against_rate(
     last = regret[regret["round"] == regret["round"].max()]
     rows = last.assign(weight=weights(last, agents)).dropna(subset="rate")
     own_colours = np.array([colours[str(name)] for name in rows["population"]], str)
-    notes = [f"{count(len(last) - len(rows), 'agent')} at an infinite rate left out"] * (
-        len(rows) < len(last)
+    notes = (
+        [f"{count(len(last) - len(rows), 'agent')} at an infinite rate left out"]
+        if len(rows) < len(last)
+        else []
     )
     for colour, label in style.colour_labels(colours).items():
         _draw_agents(ax, rows[own_colours == colour], colour, label)

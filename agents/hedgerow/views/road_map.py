@@ -111,5 +111,6 @@ def _colour_bar(ax: Axes, lines: LineCollection, label: str, extend: str) -> Non
     bar = ax.figure.colorbar(
         lines, ax=ax, location=side, shrink=0.7, aspect=28, pad=0.02, label=label, extend=extend
     )
-    marks = np.asarray(lines.norm.inverse(np.linspace(0, 1, 5)))
+    norm: Any = lines.norm
+    marks = np.asarray(norm.inverse(np.linspace(0, 1, 5)))
     bar.set_ticks(marks.tolist(), labels=[number(mark) for mark in marks], size="small")

@@ -28,7 +28,7 @@ def total_cost(points: Points) -> str:
     costs = points.final(points.cost)["mean"]
     least, most = apart(costs.min(), costs.max())
     if least == most:
-        return f"{COSTS[points.cost]} was {least}{' at every point' * (costs.count() > 1)}."
+        return f"{COSTS[points.cost]} was {least}{' at every point' if costs.count() > 1 else ''}."
     return (
         f"{COSTS[points.cost]} was lowest at {least} ({points.describe(costs.idxmin())})"
         f" and highest at {most} ({points.describe(costs.idxmax())})."
@@ -75,7 +75,7 @@ def cautions(points: Points) -> list[str]:
 
 def failing(points: Points) -> str:
     info = points.info
-    hit = np.count_nonzero(points.played < points.replicates)
+    hit = (points.played < points.replicates).sum()
     return (
         f"{info['failed_runs']:,} of {count(info['runs'], 'run')} failed, at {count(hit, 'point')}."
         " The means leave them out, so those points may look better than they are."

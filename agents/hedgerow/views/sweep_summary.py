@@ -54,8 +54,8 @@ def _table(points: Points) -> list[str]:
 def _heading(points: Points, shown: int) -> str:
     averages = "Total cost and regret are" if points.cost == "average_total_cost" else "Regret is"
     words = (
-        "Means over runs, ± their 95% intervals. " * points.has_intervals + f"{averages} averaged over time."
-    )
+        "Means over runs, ± their 95% intervals. " if points.has_intervals else ""
+    ) + f"{averages} averaged over time."
     parts = [(shown, len(points.index), "points"), (MOST_POPULATIONS, len(points.populations), "populations")]
     some = " and ".join(f"{few} of {every:,} {noun}" for few, every, noun in parts if few < every)
     return words + (f" These are {some}; the report has all." if some else "")

@@ -31,6 +31,7 @@ def finished(picture: Picture, source: str) -> Any:
         for axis in (ax.xaxis, ax.yaxis):
             _plain_numbers(axis)
     legend = _legend_below(picture.ax)
+    _without_ligatures(figure)
     heights = [_height(each) + MARGIN if each else 0.0 for each in (title, about, legend)]
     plot = figure.get_figheight()
     total = plot + sum(heights) + MARGIN
@@ -54,6 +55,12 @@ def _plain_numbers(axis: Any) -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:,.10g}")
     axis.set_minor_locator(NullLocator())
+
+
+def _without_ligatures(figure: Any) -> None:
+    """Matplotlib 3.11 would embed the font in the PDF a second time for the "ffi" of "traffic"."""
+    for text in figure.findobj(lambda artist: hasattr(artist, "set_fontfeatures")):
+        text.set_fontfeatures(["-liga"])
 
 
 def _height(artist: Any) -> float:

@@ -51,7 +51,7 @@ def _regrets(run: Run) -> str:
     most, least = apart(regrets.max(), regrets.min())
     if np.ptp(regrets) <= ALIKE * regrets.abs().max():
         most = number(regrets.max())
-        alike = "All populations did about equally well. " * (len(regrets) > 1)
+        alike = "All populations did about equally well. " if len(regrets) > 1 else ""
         return f"{alike}{over} drivers paid {most} {beyond}.{_below_zero(regrets)}"
     worst = quoted(regrets.idxmax())
     return (
@@ -61,7 +61,7 @@ def _regrets(run: Run) -> str:
 
 
 def _below_zero(regrets: pd.Series) -> str:
-    return " Below 0, changing routes beat every fixed one." * bool(regrets.min() < 0)
+    return " Below 0, changing routes beat every fixed one." if regrets.min() < 0 else ""
 
 
 def _same_trips(run: Run) -> str:
@@ -84,7 +84,7 @@ def _regret_pictures(run: Run) -> Iterator[Picture]:
     spreads, last = run.regret
     regrets = run.figures["average_regret"].dropna().sort_values(kind="stable")
     if len(regrets) > 1:
-        some = f" The least and the most of {len(regrets):,} populations." * (len(regrets) > MOST_BARS)
+        some = f" The least and the most of {len(regrets):,} populations." if len(regrets) > MOST_BARS else ""
         about = f"Average regret over {run.period}: {REGRET}.{some}"
         yield Picture("who_pays", "Who paid more", about, _bars(regrets, run.colours))
     ax = run.timed(draw_spread(spreads["average"], "average", run.colours, new_axes()))

@@ -52,7 +52,7 @@ def simplices(run: Run) -> Iterator[Picture]:
             pair = which_pair(rows_of(run.extremes, name), own)
             about = "Its split over routes, from the ring to the large dot. Small dots are its drivers."
             yield Picture(
-                f"simplex_{number}", f"How {quoted(name)} moved", about + f" {pair}." * bool(pair), ax
+                f"simplex_{number}", f"How {quoted(name)} moved", about + (f" {pair}." if pair else ""), ax
             )
 
 
@@ -62,6 +62,8 @@ def _drawn(run: Run) -> pd.DataFrame:
 
 def _some(run: Run) -> str:
     every = len(run.ranked_paths)
-    return f" Of the populations' {every:,} routes, the {MOST_PATHS} whose flow moved most." * (
-        every > MOST_PATHS
+    return (
+        f" Of the populations' {every:,} routes, the {MOST_PATHS} whose flow moved most."
+        if every > MOST_PATHS
+        else ""
     )

@@ -38,7 +38,9 @@ def roads_section(run: Run) -> Section:
     about = f"Colour is {meaning}, and width is flow, in the last round. Green tags rank the worst roads."
     table = _table(edges.loc[worst.index]).assign(**{str(heat.name): worst})
     table.insert(0, "Rank", range(1, len(table) + 1))
-    excess = f", which costs {number(worst.iloc[0])} times as much as when empty" * (heat.name == RATIO)
+    excess = (
+        f", which costs {number(worst.iloc[0])} times as much as when empty" if heat.name == RATIO else ""
+    )
     caption = f"The {len(table)} worst of {len(edges):,} roads in the last round. The table “edges” has all."
     return Section(
         "The roads",
@@ -58,8 +60,10 @@ def changes_section(run: Run) -> Section:
         if after["round"][0] >= start:  # or else no round of it was recorded
             comparisons.append(_change_picture(run, start, before, after))
             comparisons.append(_change_listing(start, before, after))
-    text = f"Regret and averages count from round {run.since:,}, where they last started again." * (
-        run.since > 1
+    text = (
+        f"Regret and averages count from round {run.since:,}, where they last started again."
+        if run.since > 1
+        else ""
     )
     if len(comparisons) < 2 * len(run.begun):
         text += " Roads are compared only across the first few changes, and only where rounds were recorded."
@@ -123,7 +127,11 @@ def _change_listing(start: int, before: pd.DataFrame, after: pd.DataFrame) -> Li
     }
     table = pd.DataFrame(columns).loc[change.abs().nlargest(MOST_RANKED).index]
     rounds = listed(f"{each['round'][0]:,}" for each in (before, after))
-    some = f" The {len(table)} of {len(after):,} roads whose flow changed most." * (len(table) < len(after))
+    some = (
+        f" The {len(table)} of {len(after):,} roads whose flow changed most."
+        if len(table) < len(after)
+        else ""
+    )
     return Listing(
         f"change_{start}", f"Roads across the change in round {start:,}", f"Rounds {rounds}.{some}", table
     )

@@ -31,12 +31,14 @@ def describe_sweep(results: Any) -> Content:
     lead = [
         f"{_what(points, network)} {setting.ROUND}",
         setting.describe_populations(scenario, {}),
-        "The sweep varies the events. " * ("events" in varies)
+        ("The sweep varies the events. " if "events" in varies else "")
         + setting.describe_changes(scenario, changes(fixed)),
     ]
     listings = [setting.populations_listing(scenario, {})]
-    listings += [setting.changes_listing(changes(fixed), event_letters(event_labels(fixed)))] * bool(
-        changes(fixed)
+    listings += (
+        [setting.changes_listing(changes(fixed), event_letters(event_labels(fixed)))]
+        if changes(fixed)
+        else []
     )
     sections = [Section("The drivers", "", listings)]
     if results.info["failed_runs"]:
@@ -83,7 +85,7 @@ def _what(points: Points, network: str) -> str:
 
 def _who_paid(points: Points) -> str:
     restarted = max(points.info["restarts"]) > 1
-    since = " It counts from the last event that restarted it, as averages do." * restarted
+    since = " It counts from the last event that restarted it, as averages do." if restarted else ""
     return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since}"
 
 
@@ -110,7 +112,7 @@ def _settings(points: Points) -> pd.DataFrame:
 
 
 def _listing(points: Points, name: str, title: str, caption: str, table: pd.DataFrame) -> Listing:
-    means = "Means over runs" + ", ± their 95% intervals" * points.has_intervals + ". "
+    means = "Means over runs" + (", ± their 95% intervals" if points.has_intervals else "") + ". "
     rows = _settings(points).join(table)
     flagged = (points.played < points.replicates)[rows.index]
     return Listing(name, title, means * (points.replicates > 1) + caption, rows, flagged)

@@ -37,7 +37,7 @@ def describe_populations(scenario: dict[str, Any], shares: dict[str, float]) -> 
         sentences.append(f"These differ in their {listed(different.columns)}, as a table below shows.")
     else:
         sentences += [_one_population(name, own, shares.get(name)) for name, own in different.iterrows()]
-    return " ".join(sentences + [RATE] * ("rates" in different))
+    return " ".join(sentences + ([RATE] if "rates" in different else []))
 
 
 def populations_listing(scenario: dict[str, Any], facts: dict[str, Any]) -> Listing:
@@ -70,7 +70,7 @@ def _habits(phrases: pd.Series) -> str:
 
 
 def _clause(change: Change) -> str:
-    return change.clause + " (by hand)" * (change.by_hand and not change.ending)
+    return change.clause + (" (by hand)" if change.by_hand and not change.ending else "")
 
 
 def _one_population(name: Any, own: pd.Series, share: float | None) -> str:

@@ -33,7 +33,7 @@ class SweepPictures:
         self.points = points
         self.events = events
         self.failed = points.played < points.replicates
-        self.means = "Means over runs" + ", with 95% intervals" * points.has_intervals + "."
+        self.means = "Means over runs" + (", with 95% intervals" if points.has_intervals else "") + "."
 
     def of_traffic(self) -> list[Picture]:
         cost = "averaged over time" if self.points.cost == "average_total_cost" else "in the last round"
@@ -53,8 +53,10 @@ class SweepPictures:
 
     def of_populations(self) -> list[Picture]:
         names = self.points.populations
-        some = f" The first {MOST_MAPS} of {len(names):,} populations have such curves." * (
-            len(names) > MOST_MAPS
+        some = (
+            f" The first {MOST_MAPS} of {len(names):,} populations have such curves."
+            if len(names) > MOST_MAPS
+            else ""
         )
         curves = (
             self._curves(
@@ -90,7 +92,9 @@ class SweepPictures:
             return
         ax = plots.mark_events(plots.bands(self._summary, metric, population, ax=new_axes()), self.events)
         played = np.count_nonzero(self.points.played)
-        some = f" These are {MOST_CURVES} of {played:,} points, evenly spaced." * int(played > MOST_CURVES)
+        some = (
+            f" These are {MOST_CURVES} of {played:,} points, evenly spaced." if played > MOST_CURVES else ""
+        )
         yield Picture(
             name, title, f"{self._said(self.means)}{some}{more}".strip() or "One run at each point.", ax
         )
@@ -120,8 +124,8 @@ class SweepPictures:
             ax = self._against(finals, "average_regret", "Average regret")
             yield Picture("who_pays", "Who paid more", about + self._said(self.means), ax)
         elif points.axes and len(points.populations) <= MOST_MAPS:
-            about += self._said("Means over runs.") + " All populations share the colours." * (
-                len(points.populations) > 1
+            about += self._said("Means over runs.") + (
+                " All populations share the colours." if len(points.populations) > 1 else ""
             )
             for number, name in enumerate(points.populations, 1):
                 ax = self._over_keys(points.regrets[name], "average_regret", shared, "Average regret")
@@ -192,6 +196,6 @@ def _key_axis(ax: Axes, settings: pd.DataFrame, numeric: bool) -> None:
         ax.set_xlim(-0.5, len(values) - 0.5)
         return
     first, *rest = settings.columns
-    fonts.cover([ax.set_xlabel(key_names([first]) + f"\n(in step with {key_names(rest)})" * bool(rest))])
+    fonts.cover([ax.set_xlabel(key_names([first]) + (f"\n(in step with {key_names(rest)})" if rest else ""))])
     if values.max() > 30 * values.min() > 0:
         ax.set_xscale("log")

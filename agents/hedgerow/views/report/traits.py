@@ -95,7 +95,9 @@ def _noise(each: Settings) -> str:
     noise = each["noise"]
     parts = []
     if noise["std"]:
-        kind = "relative " * noise["relative"] + ("shared " if noise["scope"] == "population" else "")
+        kind = ("relative " if noise["relative"] else "") + (
+            "shared " if noise["scope"] == "population" else ""
+        )
         parts.append(f"{kind}noise of {noise['std']:g}{' a road' * (noise['on'] == 'edge')}")
     parts += [f"a bias of {bias:g} on {place}" for place, bias in noise["bias"].items() if bias]
     return f"see costs with {listed(parts, 4)}" if parts else ""
@@ -122,9 +124,9 @@ TRAITS: dict[str, tuple[tuple[str, ...], Callable[[Settings], str]]] = {
     "noise": (("noise",), _noise),
     "delays": (
         ("delay",),
-        lambda each: f"see costs {count(each['delay'], 'round')} late" * bool(each["delay"]),
+        lambda each: f"see costs {count(each['delay'], 'round')} late" if each["delay"] else "",
     ),
     "starts": (("start",), _start),
     "routes": (("paths",), _paths),
-    "sampling": (("sample",), lambda each: "take one route a round" * each.get("sample", False)),
+    "sampling": (("sample",), lambda each: "take one route a round" if each.get("sample", False) else ""),
 }
