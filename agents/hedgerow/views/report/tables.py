@@ -11,6 +11,7 @@ from hedgerow.views.wording import number
 
 MOST_ROWS = 2000  # on the page. A longer table is also written as a file
 HALF_PAGE = 46  # letters across a table that fits a phone, or beside a figure
+LONG = 24  # letters in a cell, beyond which it may break anywhere
 NUMERIC = re.compile(r"([-+\d.,e%± \xa0]|of|closed)*")
 
 
@@ -22,20 +23,23 @@ class Grid:
     long: list[bool]  # by column
     flagged: list[bool]  # by row
     wide: bool  # so that a phone shows each row as a card
+    crowded: bool  # so that paper has to break its words
 
 
 def grid(listing: Listing) -> Grid:
     table = listing.table.head(MOST_ROWS)
     columns = [[shown(value) for value in column] for _, column in table.items()]
     longest = [max(map(len, column), default=0) for column in columns]
-    words = [max(map(len, header.split())) for header in table]
+    words = [max(map(len, header.split()), default=0) for header in table]
+    letters = [max(pair) + 2 for pair in zip(longest, words, strict=True)]
     return Grid(
         headers=list(table),
         rows=[list(row) for row in zip(*columns, strict=True)],
         numeric=[all(map(NUMERIC.fullmatch, column)) for column in columns],
-        long=[letters > 24 for letters in longest],
+        long=[each > LONG for each in longest],
         flagged=[False] * len(table) if listing.flagged is None else list(listing.flagged),
-        wide=sum(max(pair) + 2 for pair in zip(longest, words, strict=True)) > HALF_PAGE,
+        wide=sum(letters) > HALF_PAGE,
+        crowded=sum(min(each, LONG) for each in letters) > 2 * HALF_PAGE or max(words) > LONG,
     )
 
 
