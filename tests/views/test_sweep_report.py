@@ -104,7 +104,7 @@ def test_every_population_is_shown_and_the_opening_names_who_paid(tmp_path):
     assert_allclose(axes(content)["who_pays"].images[0].get_array(), means)
     assert list(tables(content)["average_regret"]["Population"]) == [*populations, *populations]
     widest = means[:, np.ptp(means, axis=0).argmax()]
-    assert "“Fleet_8” at 2" in content.lead[-1]
+    assert "“Fleet_8” had the most average regret at 2 of 2 points" in content.lead[-1]
     assert (
         f"{widest.max():.3g} a round for “Fleet_8” against {widest.min():.3g} for “Fleet_0”"
         in content.lead[-1]

@@ -49,12 +49,10 @@ def who_paid(points: Points) -> str:
     contrast = f"{most} a round for {quoted(row.idxmax())} against {least} for {quoted(row.idxmin())}"
     if len(regrets) == 1:
         return f"{quoted(row.idxmax())} had the most average regret: {contrast}.{_doubt(points, widest)}"
-    losers = unequal.idxmax(axis=1).value_counts()
-    where = listed((f"{quoted(name)} at {times:,}" for name, times in losers.items()), most=4)
-    return (
-        f"Of the {len(regrets):,} points with results, the most average regret fell to {where}."
-        f" The difference was widest at {points.describe(widest)}: {contrast}.{_doubt(points, widest)}"
-    )
+    (first, often), *others = unequal.idxmax(axis=1).value_counts().items()
+    worst = f"{quoted(first)} had the most average regret at {often:,} of {len(regrets):,} points"
+    where = listed([worst, *(f"{quoted(name)} at {times:,}" for name, times in others)], most=4)
+    return f"{where}. The difference was widest at {points.describe(widest)}: {contrast}.{_doubt(points, widest)}"
 
 
 def cautions(points: Points) -> list[str]:

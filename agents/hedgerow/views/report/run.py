@@ -89,6 +89,11 @@ class Run:
         return most_moved(self.extremes)
 
     @cached_property
+    def ranked_routes(self) -> pd.Index:
+        """The same with each path once, since its cost is the same for all who take it."""
+        return self.ranked_paths[~self.ranked_paths.get_level_values("path").duplicated()]
+
+    @cached_property
     def pairs(self) -> pd.Index:
         """The paths of one pair for each of the first few populations."""
         names = self.extremes["population"].unique()[:MOST_SIMPLICES]
@@ -97,7 +102,7 @@ class Run:
     @cached_property
     def paths(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The rows of the paths that are drawn and, if something changed, each population's extra costs."""
-        wanted = self.pairs.union(self.ranked_paths[:MOST_PATHS], sort=False)
+        wanted = self.pairs.append([self.ranked_paths[:MOST_PATHS], self.ranked_routes[:MOST_PATHS]])
         drawn = []
         extra = []
         for part in in_whole_rounds(self.results, "paths"):

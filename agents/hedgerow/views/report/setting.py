@@ -43,9 +43,12 @@ def describe_populations(scenario: dict[str, Any], shares: dict[str, float]) -> 
 def populations_listing(scenario: dict[str, Any], facts: dict[str, Any]) -> Listing:
     """Every population, with any further columns."""
     table = traits(scenario)
-    habits = [_habits(own) for _, own in table.iterrows()]
-    rows = pd.DataFrame({"Population": table.index, **facts, "Its drivers": habits})
-    return Listing("populations", "Populations", "", rows)
+    alike = table.nunique() == 1
+    rows = pd.DataFrame({"Population": table.index, **facts})
+    if not alike.all():
+        rows["Its drivers"] = [_habits(own) or "-" for _, own in table.loc[:, ~alike].iterrows()]
+    common = _habits(table.loc[:, alike].iloc[0])
+    return Listing("populations", "Populations", f"All drivers {common}." if common else "", rows)
 
 
 def describe_changes(scenario: dict[str, Any], changes: list[Change]) -> str:

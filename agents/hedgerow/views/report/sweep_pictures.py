@@ -199,3 +199,6 @@ def _key_axis(ax: Axes, settings: pd.DataFrame, numeric: bool) -> None:
     fonts.cover([ax.set_xlabel(key_names([first]) + (f"\n(in step with {key_names(rest)})" if rest else ""))])
     if values.max() > 30 * values.min() > 0:
         ax.set_xscale("log")
+        if len(values) <= 6:
+            ax.set_xticks(values, [f"{value:g}" for value in values])
+            ax.set_xticks([], minor=True)
