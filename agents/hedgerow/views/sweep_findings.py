@@ -46,13 +46,14 @@ def who_paid(points: Points) -> str:
     widest = spans.idxmax()
     row = regrets.loc[widest]
     most, least = apart(row.max(), row.min())
-    contrast = f"{most} a round for {quoted(row.idxmax())} against {least} for {quoted(row.idxmin())}"
+    contrast = f"{most} a round for {quoted(row.idxmax())} against {least} for {quoted(row.idxmin())}."
+    contrast += _doubt(points, widest)
     if len(regrets) == 1:
-        return f"{quoted(row.idxmax())} had the most average regret: {contrast}.{_doubt(points, widest)}"
+        return f"{quoted(row.idxmax())} had the most average regret: {contrast}"
     (first, often), *others = unequal.idxmax(axis=1).value_counts().items()
     worst = f"{quoted(first)} had the most average regret at {often:,} of {len(regrets):,} points"
     where = listed([worst, *(f"{quoted(name)} at {times:,}" for name, times in others)], most=4)
-    return f"{where}. The difference was widest at {points.describe(widest)}: {contrast}.{_doubt(points, widest)}"
+    return f"{where}. The difference was widest at {points.describe(widest)}: {contrast}"
 
 
 def cautions(points: Points) -> list[str]:
