@@ -4,13 +4,15 @@ import csv
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from hedgerow.results import csv_text
 from hedgerow.results.columns import named
-from hedgerow.results.csv_text import MANY_CELLS, csv_rows
+from hedgerow.results.csv_text import MANY_CELLS, write_rows
 
 NAMES = ["plain", "", 'a,"b"\nc', "=1+1", "'quoted", "-1", "東京"]
 WRITTEN = ["plain", "", 'a,"b"\nc', "'=1+1", "''quoted", "-1", "東京"]
@@ -27,7 +29,7 @@ def awkward_floats():
     return np.concatenate([floats, -floats])
 
 
-def test_both_writers_give_the_same_bytes_which_read_back_exactly():
+def test_both_writers_give_the_same_bytes_which_read_back_exactly(tmp_path, monkeypatch):
     floats = awkward_floats()
     numbers = np.arange(len(floats))
     table = pa.table(
@@ -40,14 +42,26 @@ def test_both_writers_give_the_same_bytes_which_read_back_exactly():
             "gaps": pa.array(floats, mask=numbers % 7 == 0),
         }
     )
-    parts = [table.slice(0, 3), table.slice(3, 0), table.slice(3)]
-    small = b"".join(piece for part in parts for piece in csv_rows(part))
-    assert small.splitlines() == b"".join(csv_rows(table, MANY_CELLS)).splitlines()
-    names, _, truths, _, read, gaps = zip(*csv.reader(io.StringIO(small.decode())), strict=True)
+    text = {}
+    for writer, many in (("arrow", 10**9), ("polars", 0)):
+        monkeypatch.setattr(csv_text, "MANY_CELLS", many)
+        monkeypatch.setattr(csv_text, "FEW_CELLS", many)
+        with (tmp_path / writer).open("ab") as file:
+            for part in (table.slice(0, 3), table.slice(3, 0), table.slice(3)):
+                write_rows(part, file)
+        text[writer] = (tmp_path / writer).read_bytes()
+    assert text["arrow"].splitlines() == text["polars"].splitlines()
+    names, _, truths, _, read, gaps = zip(*csv.reader(io.StringIO(text["arrow"].decode())), strict=True)
     assert list(names[: len(NAMES)]) == WRITTEN
     assert truths[:3] == ("", "false", "true")
     assert [float(cell).hex() for cell in read] == [value.hex() for value in floats.tolist()]
     assert set(gaps[::7]) == {""}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a disk that is always full")
+def test_polars_reports_a_full_disk_as_python_does():
+    with Path("/dev/full").open("wb") as file, pytest.raises(OSError, match="No space"):
+        write_rows(pa.table({"x": range(100_000)}), file, MANY_CELLS)
 
 
 def python(code):
@@ -63,13 +77,14 @@ def test_a_small_run_does_without_polars(tmp_path):
 
 
 FORKING = """
-import os, signal, pyarrow as pa
-from hedgerow.results.csv_text import MANY_CELLS, csv_rows
+import io, os, signal, pyarrow as pa
+from hedgerow.results.csv_text import MANY_CELLS, write_rows
 table = pa.table({"x": range(100_000)})
-text = b"".join(csv_rows(table, MANY_CELLS))
+write_rows(table, first := io.BytesIO(), MANY_CELLS)
 if not os.fork():
     signal.alarm(20)
-    print(b"".join(csv_rows(table, MANY_CELLS)) == text, flush=True)
+    write_rows(table, second := io.BytesIO(), MANY_CELLS)
+    print(first.getvalue() == second.getvalue(), flush=True)
     os._exit(0)
 os.wait()
 """

@@ -8,14 +8,17 @@ import csv
 import io
 import multiprocessing
 import os
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-CHUNK_ROWS = 32_768  # turned into text at a time
+CHUNK_ROWS = 131_072  # turned into text at a time
 MANY_CELLS = 2_000_000  # that repay importing Polars
+FEW_CELLS = 10_000  # that repay calling it
 
 # Text that a spreadsheet would run gets an apostrophe before it, and so does text that already has one.
 DANGEROUS = r"^(\s*[=+\-@]|['\t\r])"
@@ -32,12 +35,13 @@ def csv_header(names: Iterable[str]) -> bytes:
     return line.getvalue().encode()
 
 
-def csv_rows(table: pa.Table, cells_before: int = 0) -> Iterator[memoryview]:
-    """The rows, in pieces. `cells_before` is how much of the same table has been written already."""
-    large = cells_before + table.num_rows * table.num_columns >= MANY_CELLS
-    lines = _by_polars if large and not _in_child_process() else _by_arrow
+def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
+    """`cells_before` is how much of the same table has been written already."""
+    cells = table.num_rows * table.num_columns
+    repaid = cells_before + cells >= MANY_CELLS or (cells >= FEW_CELLS and "polars" in sys.modules)
+    write = _by_polars if repaid and not _in_child_process() else _by_arrow
     for batch in filter(len, table.to_batches(CHUNK_ROWS)):
-        yield lines([_on_text(_quoted, column) for column in batch.columns])
+        write([_on_text(_quoted, column) for column in batch.columns], file)
 
 
 def _in_child_process() -> bool:
@@ -45,20 +49,19 @@ def _in_child_process() -> bool:
     return os.getpid() != IMPORTED_BY or multiprocessing.parent_process() is not None
 
 
-def _by_polars(columns: list[pa.Array]) -> memoryview:
+def _by_polars(columns: list[pa.Array], file: BinaryIO) -> None:
     import polars as pl
 
-    text = io.BytesIO()
     frame = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
-    frame.write_csv(text, include_header=False, quote_style="never")
-    return text.getbuffer()
+    file.flush()  # Polars writes past Python's buffer
+    frame.write_csv(file, include_header=False, quote_style="never")
 
 
-def _by_arrow(columns: list[pa.Array]) -> memoryview:
+def _by_arrow(columns: list[pa.Array], file: BinaryIO) -> None:
     cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
     cells[-1] = _joined(cells[-1], "\n")
     lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
-    return memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()]
+    file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
 
 def _floats(column: pa.Array) -> pa.Array:

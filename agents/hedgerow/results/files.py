@@ -1,6 +1,7 @@
 """Tables as CSV and Parquet files, and telling whether a file is as it was written."""
 
 import importlib
+import io
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from hedgerow.errors import HedgerowError
-from hedgerow.results.csv_text import csv_header, csv_rows, is_text, restored
+from hedgerow.results.csv_text import csv_header, is_text, restored, write_rows
+
+NO_BYTES = {"bytes": 0, "crc32": 0}  # the checksum of an empty file
 
 Types = Mapping[str, str]  # each column's Arrow type, by name
 
@@ -30,11 +33,12 @@ def parquet() -> ModuleType:
     return importlib.import_module("pyarrow.parquet")
 
 
-def csv_chunks(table: pa.Table, header: bool) -> Iterator[bytes | memoryview]:
+def csv_chunks(table: pa.Table, header: bool) -> Iterator[bytes]:
     """A whole table as CSV text, in pieces."""
     if header:
         yield csv_header(table.column_names)
-    yield from csv_rows(table)
+    write_rows(table, text := io.BytesIO())
+    yield text.getvalue()
 
 
 def read_table(file: Path, types: Types, line_breaks: bool = True) -> pa.Table:
@@ -79,14 +83,16 @@ def reading(file: Path) -> Iterator[None]:
         raise HedgerowError(f"{file}: this is not the table that hedgerow wrote: {error}") from None
 
 
-def checksum(file: Path, length: int | None = None) -> dict[str, int]:
-    """The length and the CRC-32 of a file, or of its first `length` bytes."""
-    left = file.stat().st_size if length is None else length
-    found = {"bytes": 0, "crc32": 0}
+def checksum(file: Path, length: int | None = None, start: Mapping[str, int] = NO_BYTES) -> dict[str, int]:
+    """The length and CRC-32 of a file, or of its first `length` bytes, going on from those of its `start`."""
+    end = file.stat().st_size if length is None else length
+    found = dict(start)
+    block = memoryview(bytearray(min(end, 2**18)))
     with file.open("rb") as handle:
-        while block := handle.read(min(left - found["bytes"], 2**20)):
-            found["bytes"] += len(block)
-            found["crc32"] = zlib.crc32(block, found["crc32"])
+        handle.seek(found["bytes"])
+        while size := handle.readinto(block[: end - found["bytes"]]):
+            found["bytes"] += size
+            found["crc32"] = zlib.crc32(block[:size], found["crc32"])
     return found
 
 

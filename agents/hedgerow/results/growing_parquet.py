@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from hedgerow.results.background import Background
 from hedgerow.results.directory import Directory, sync
 from hedgerow.results.files import begins_as, changed, checksum, parquet, read_in_parts, schema_of
 from hedgerow.results.growing import GrowingTable, Mark
@@ -33,6 +35,7 @@ class ParquetTable(GrowingTable):
         self._schema = schema_of(self.types)
         self._target = directory.path / f"{name}.parquet"
         self._partial = directory.scratch / self._target.name
+        self._encoder = Background()
         self._waiting: list[pa.Table] = []
         self._waiting_rows = 0
 
@@ -62,8 +65,9 @@ class ParquetTable(GrowingTable):
     def append(self, rows: pa.Table) -> None:
         for batch in filter(len, rows.to_batches(GROUP_ROWS)):
             plain = batch.cast(self._schema)
-            self._add([plain.serialize()])
-            self._encode(pa.table(plain))
+            self._encoder.submit(partial(self._encode, pa.table(plain)), plain.nbytes)
+            with self._adding() as journal:
+                journal.write(plain.serialize())
         self.rows += len(rows)
         self.last_row = _last_row(rows) if len(rows) else self.last_row
 
@@ -76,15 +80,21 @@ class ParquetTable(GrowingTable):
         return {**super().mark(), "rows": self.rows, "kept": self.kept, "last_row": self.last_row}
 
     def finish(self) -> dict[str, Any]:
+        self._encoder.wait()
         if self._waiting_rows:
             self._write_group(pa.concat_tables(self._waiting))
         self._writer.close()
-        sync(self._partial)
+        self._encoder.submit(partial(sync, self._partial), 0)
+        written = checksum(self._partial)
+        self._encoder.wait()
+        self._follower.wait()
         self._partial.replace(self._target)
         self.file.unlink()
-        return checksum(self._target)
+        return written
 
     def close(self) -> None:
+        super().close()
+        self._encoder.close()
         with suppress(AttributeError, OSError):  # never opened, or the disk is full: the file is dropped
             self._writer.close()
 
