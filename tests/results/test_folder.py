@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -56,7 +57,10 @@ def test_the_bytes_depend_on_neither_parts_nor_interruptions(tmp_path, monkeypat
                 part = whole.slice(done, size)
                 folder.append("rounds", part.set_column(1, "name", part["name"].dictionary_encode()))
                 done += len(part)
+                if rng.random() < 0.5:
+                    save_count(folder, done)
             save_count(folder, done)
+            assert sum(map(len, folder.read("rounds"))) == done
             if done < len(whole):
                 folder.append("rounds", whole.slice(0, 5))  # to be cut off again
             if done == len(whole) or rng.random() < 0.5:
@@ -64,10 +68,12 @@ def test_the_bytes_depend_on_neither_parts_nor_interruptions(tmp_path, monkeypat
     one, other = (tmp_path / name / f"rounds.{file_format}" for name in ("whole", "parts"))
     assert one.read_bytes() == other.read_bytes()
     assert hr.load(tmp_path / "parts").arrow("rounds").equals(whole)
-    assert file_format == "csv" or pq.read_metadata(other).num_row_groups == 4
+    if file_format == "parquet":
+        assert pq.read_metadata(other).num_row_groups == 4
+        assert pl.read_parquet(other).to_arrow().equals(whole)
 
 
-def test_the_last_rounds_rows_are_never_taken_for_those_of_a_lost_journal(tmp_path):
+def test_the_last_rounds_rows_are_never_taken_for_those_of_a_lost_file(tmp_path):
     with Folder(tmp_path) as folder:
         folder.begin({"kind": "run"}, ["rounds"], "parquet", overwrite=False)
         folder.append("rounds", pa.table({"round": [10]}))
@@ -78,10 +84,10 @@ def test_the_last_rounds_rows_are_never_taken_for_those_of_a_lost_journal(tmp_pa
         folder.rewind(load_checkpoint(folder)[1])
         folder.append("rounds", pa.table({"round": [20]}))
         save_count(folder, 2)
-    (tmp_path / "rounds.arrows").unlink()
+    (tmp_path / "rounds.rest").unlink()
     with (
         Folder(tmp_path) as folder,
-        pytest.raises(hr.HedgerowError, match=r"rounds\.arrows"),
+        pytest.raises(hr.HedgerowError, match=r"rounds\.rest"),
     ):
         load_checkpoint(folder)
 

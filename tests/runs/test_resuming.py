@@ -181,7 +181,7 @@ def test_a_parquet_run_whose_extension_fails_at_once_can_be_extended_again(tmp_p
 
     hr.run(SCENARIO.replace({"rounds": 30}), out=tmp_path / "parts", format="parquet")
     with monkeypatch.context() as patch:
-        patch.setattr("hedgerow.results.growing.GrowingTable._adding", refuse)
+        patch.setattr("hedgerow.results.growing.GrowingFile.adding", refuse)
         with pytest.raises(OSError, match="No space"):
             hr.run(SCENARIO, out=tmp_path / "parts", resume=True)
     hr.run(SCENARIO, out=tmp_path / "parts", resume=True)

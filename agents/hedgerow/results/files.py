@@ -49,14 +49,14 @@ def read_table(file: Path, types: Types, line_breaks: bool = True) -> pa.Table:
         return _restored(pyarrow.csv.read_csv(file, **_csv_options(types, line_breaks)))
 
 
-def read_in_parts(file: Path, types: Types, line_breaks: bool = True) -> Iterator[pa.Table]:
+def read_in_parts(file: Path, types: Types) -> Iterator[pa.Table]:
     """A table a part at a time, so that its size does not matter."""
     with reading(file):
         if file.suffix == ".parquet":
             with parquet().ParquetFile(file, pre_buffer=False) as source:
                 yield from map(pa.table, source.iter_batches())
         else:
-            with pyarrow.csv.open_csv(file, **_csv_options(types, line_breaks)) as source:
+            with pyarrow.csv.open_csv(file, **_csv_options(types, line_breaks=True)) as source:
                 yield from map(_restored, filter(len, source))
 
 

@@ -173,5 +173,4 @@ class Folder:
 
 
 def _files_of(tables: Iterable[str], file_format: str) -> list[str]:
-    suffixes = sorted({file_format, WRITERS[file_format].suffix})
-    return [f"{table}.{suffix}" for table in tables for suffix in suffixes]
+    return [f"{table}.{suffix}" for table in tables for suffix in WRITERS[file_format].SUFFIXES]

@@ -1,117 +1,122 @@
 """A table that grows as Parquet, with the same bytes however its rows came."""
 
+from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from hedgerow.results.background import Background
-from hedgerow.results.directory import Directory, sync
-from hedgerow.results.files import begins_as, changed, checksum, parquet, read_in_parts, schema_of
-from hedgerow.results.growing import GrowingTable, Mark
+from hedgerow.results.directory import Directory
+from hedgerow.results.files import begins_as, changed, parquet, read_in_parts, schema_of
+from hedgerow.results.growing import GrowingFile, Mark
+from hedgerow.results.row_groups import MAGIC, add_group, empty_footer, footer_bytes, read_footer
 
-GROUP_ROWS = 131_072  # in each row group
+GROUP_ROWS = 131_072  # in each row group but the last
 MOST_PARTS = 256  # that wait for a row group, before they are joined
 
 
-class ParquetTable(GrowingTable):
-    """Parquet cannot be read until it is closed, so the rows also go to a journal, as raw Arrow batches.
+class ParquetTable:
+    """NAME.groups has the full row groups, and becomes NAME.parquet when it is given its footer.
 
-    The table is the first `kept` rows of an earlier Parquet file, if there is one, and then the journal.
-    Going on means writing both to a new file. Row groups are all of one size, however the rows came.
+    A mark holds that footer, and saves the rows that still wait for a group at the end of NAME.rest.
+    A finished table has neither file: to go on, it copies the `kept` rows of NAME.parquet.
     """
 
-    suffix = "arrows"
+    SUFFIXES = ("groups", "rest", "parquet")
 
     def __init__(self, directory: Directory, name: str, mark: Mark) -> None:
-        super().__init__(directory, name, mark)
-        self.rows = mark.get("rows", 0)
-        self.kept = mark.get("kept", 0)
-        self.last_row = mark.get("last_row")
+        self.types = dict(mark["types"])
+        groups, rest, self._finished = self._paths(directory, name)
+        self._groups = GrowingFile(groups, mark.get("groups", {}))
+        self._rest = GrowingFile(rest, mark.get("rest", {}))
+        self._start = mark
         self._schema = schema_of(self.types)
-        self._target = directory.path / f"{name}.parquet"
-        self._partial = directory.scratch / self._target.name
-        self._encoder = Background()
-        self._waiting: list[pa.Table] = []
-        self._waiting_rows = 0
+        self._footer = (
+            read_footer(b64decode(mark["footer"])) if "footer" in mark else empty_footer(self._schema)
+        )
+        self._waiting = self._schema.empty_table()
+        self._unsaved = 0  # rows that came after the last mark
+        self._last_row = mark.get("last_row")
 
     @classmethod
     def checked(cls, directory: Directory, name: str, mark: Mark) -> Mark:
-        """Once the table was finished the journal is gone, and the Parquet file has all the rows."""
-        journal = directory.path / f"{name}.{cls.suffix}"
-        file = directory.path / f"{name}.parquet"
-        if begins_as(journal, mark):
-            if mark["kept"] and sum(map(len, _first_rows(file, mark["kept"]))) < mark["kept"]:
-                raise changed(file)
+        """The mark to go on from, if the table still has the rows that it had."""
+        groups, rest, finished = cls._paths(directory, name)
+        if begins_as(groups, mark["groups"]) and begins_as(rest, mark["rest"]):
             return mark
-        last = deque(_first_rows(file, mark["rows"]) if file.exists() else (), maxlen=1)
+        last = deque(_first_rows(finished, mark["rows"]) if finished.exists() else (), maxlen=1)
         if mark["last_row"] not in (None, *map(_last_row, last)):
-            raise changed(file if directory.manifest["complete"] else journal)
-        return {**mark, "kept": mark["rows"], "bytes": 0, "crc32": 0}
+            unfinished = rest if begins_as(groups, mark["groups"]) else groups
+            raise changed(finished if directory.manifest["complete"] else unfinished)
+        return {"types": mark["types"], "kept": mark["rows"]}
 
     def open(self) -> None:
-        self._cut_back(self._schema.serialize())
-        repeating = [field.name for field in self._schema if not pa.types.is_floating(field.type)]
-        self._writer = parquet().ParquetWriter(
-            self._partial, self._schema, use_dictionary=repeating, write_statistics=repeating
-        )
-        for part in self.read():
-            self._encode(part)
+        self._groups.open(MAGIC)
+        self._rest.open(self._schema.serialize())
+        if waiting := self._start.get("rows", 0) - self._footer.num_rows:
+            with pa.OSFile(str(self._rest.path)) as file:
+                for batch in pa.ipc.open_stream(file):
+                    saved = pa.concat_tables([self._waiting, pa.table(batch)])
+                    self._waiting = _joined(saved.slice(max(len(saved) - waiting, 0)))
+        for part in _first_rows(self._finished, self._start.get("kept", 0)):
+            self.append(part)
 
     def append(self, rows: pa.Table) -> None:
         for batch in filter(len, rows.to_batches(GROUP_ROWS)):
-            plain = batch.cast(self._schema)
-            self._encoder.submit(partial(self._encode, pa.table(plain)), plain.nbytes)
-            with self._adding() as journal:
-                journal.write(plain.serialize())
-        self.rows += len(rows)
-        self.last_row = _last_row(rows) if len(rows) else self.last_row
+            self._waiting = _joined(pa.concat_tables([self._waiting, pa.table(batch.cast(self._schema))]))
+            if len(self._waiting) >= GROUP_ROWS:
+                self._write_group()
+        self._unsaved += len(rows)
+        self._last_row = _last_row(rows) if len(rows) else self._last_row
 
     def read(self) -> Iterator[pa.Table]:
-        yield from _first_rows(self._target, self.kept)
-        with pa.OSFile(str(self.file)) as journal:
-            yield from map(pa.table, pa.ipc.open_stream(journal))
+        with parquet().ParquetFile(self._groups.path, metadata=self._footer, pre_buffer=False) as groups:
+            yield from map(pa.table, groups.iter_batches())
+        yield from filter(len, [self._waiting])
 
     def mark(self) -> Mark:
-        return {**super().mark(), "rows": self.rows, "kept": self.kept, "last_row": self.last_row}
+        unsaved = self._waiting.slice(max(len(self._waiting) - self._unsaved, 0))
+        with self._rest.adding() as file:
+            file.writelines(batch.serialize() for batch in filter(len, unsaved.to_batches()))
+        self._unsaved = 0
+        return {
+            "types": self.types,
+            "rows": self._footer.num_rows + len(self._waiting),
+            "last_row": self._last_row,
+            "groups": self._groups.mark(),
+            "rest": self._rest.mark(),
+            "footer": b64encode(footer_bytes(self._footer)).decode(),
+        }
 
     def finish(self) -> dict[str, Any]:
-        self._encoder.wait()
-        if self._waiting_rows:
-            self._write_group(pa.concat_tables(self._waiting))
-        self._writer.close()
-        self._encoder.submit(partial(sync, self._partial), 0)
-        written = checksum(self._partial)
-        self._encoder.wait()
-        self._follower.wait()
-        self._partial.replace(self._target)
-        self.file.unlink()
+        """Complete the file, and return its checksum."""
+        if len(self._waiting):
+            self._write_group()
+        with self._groups.adding() as file:
+            file.write(footer_bytes(self._footer))
+        written = self._groups.mark()
+        self.close()
+        self._groups.path.replace(self._finished)
         return written
 
     def close(self) -> None:
-        super().close()
-        self._encoder.close()
-        with suppress(AttributeError, OSError):  # never opened, or the disk is full: the file is dropped
-            self._writer.close()
+        self._groups.close()
+        self._rest.close()
 
-    def _encode(self, rows: pa.Table) -> None:
-        self._waiting.append(rows)
-        self._waiting_rows += len(rows)
-        while self._waiting_rows >= GROUP_ROWS:
-            waiting = pa.concat_tables(self._waiting)
-            self._write_group(waiting.slice(0, GROUP_ROWS))
-            self._waiting = [waiting.slice(GROUP_ROWS)]
-            self._waiting_rows -= GROUP_ROWS
-        if len(self._waiting) > MOST_PARTS:
-            self._waiting = [pa.concat_tables(self._waiting).combine_chunks()]
+    @classmethod
+    def _paths(cls, directory: Directory, name: str) -> list[Path]:
+        return [directory.path / f"{name}.{suffix}" for suffix in cls.SUFFIXES]
 
-    def _write_group(self, rows: pa.Table) -> None:
-        """In one piece, since pages would end where pieces do."""
-        self._writer.write_table(rows.combine_chunks(), row_group_size=GROUP_ROWS)
+    def _write_group(self) -> None:
+        with self._groups.adding() as file:
+            add_group(file, self._waiting.slice(0, GROUP_ROWS), self._footer)
+        self._waiting = self._waiting.slice(min(GROUP_ROWS, len(self._waiting)))
+
+
+def _joined(rows: pa.Table) -> pa.Table:
+    return rows.combine_chunks() if rows.column(0).num_chunks > MOST_PARTS else rows
 
 
 def _first_rows(file: Path, count: int) -> Iterator[pa.Table]:
