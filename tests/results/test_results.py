@@ -140,3 +140,9 @@ def test_results_print_on_a_stream_without_greek(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
     print(*results, named, flush=True)
     assert b"regret" in sys.stdout.buffer.getvalue()
+
+
+def test_runs_and_solutions_give_their_graph(tmp_path):
+    scenario = parallel("x", "1")
+    for results, flows in ((hr.run(scenario.replace({"rounds": 1}), tmp_path), 0.5), (hr.solve(scenario), 1)):
+        assert max(flow for *_, flow in results.graph().edges(data="flow")) == pytest.approx(flows)

@@ -45,7 +45,7 @@ def checked_mark(directory: Directory, name: str, mark: Mark) -> Mark:
             for part in read_in_parts(copy, mark["types"]):
                 writer.write_table(part)
     copy.unlink()
-    return {"types": mark["types"], "kept": rows}
+    return {"types": mark["types"], "kept": rows, "bytes": 0}
 
 
 def _write_as_csv(source: Path, target: Path, mark: Mark) -> None:

@@ -29,7 +29,7 @@ class ParquetTable:
     def __init__(self, directory: Directory, name: str, mark: Mark) -> None:
         self.types = dict(mark["types"])
         groups, rest, self._finished = self._paths(directory, name)
-        self._groups = GrowingFile(groups, mark.get("groups", {}))
+        self._groups = GrowingFile(groups, mark)
         self._rest = GrowingFile(rest, mark.get("rest", {}))
         self._start = mark
         self._schema = schema_of(self.types)
@@ -44,13 +44,13 @@ class ParquetTable:
     def checked(cls, directory: Directory, name: str, mark: Mark) -> Mark:
         """The mark to go on from, if the table still has the rows that it had."""
         groups, rest, finished = cls._paths(directory, name)
-        if begins_as(groups, mark["groups"]) and begins_as(rest, mark["rest"]):
+        if begins_as(groups, mark) and begins_as(rest, mark["rest"]):
             return mark
         last = deque(_first_rows(finished, mark["rows"]) if finished.exists() else (), maxlen=1)
         if mark["last_row"] not in (None, *map(_last_row, last)):
-            unfinished = rest if begins_as(groups, mark["groups"]) else groups
+            unfinished = rest if begins_as(groups, mark) else groups
             raise changed(finished if directory.manifest["complete"] else unfinished)
-        return {"types": mark["types"], "kept": mark["rows"]}
+        return {"types": mark["types"], "kept": mark["rows"], "bytes": 0}
 
     def open(self) -> None:
         self._groups.open(MAGIC)
@@ -85,7 +85,7 @@ class ParquetTable:
             "types": self.types,
             "rows": self._footer.num_rows + len(self._waiting),
             "last_row": self._last_row,
-            "groups": self._groups.mark(),
+            **self._groups.mark(),
             "rest": self._rest.mark(),
             "footer": b64encode(footer_bytes(self._footer)).decode(),
         }

@@ -98,6 +98,12 @@ class Results(Tables, kind="run"):
         """What became of play (`outcome`, `sentence`), and which of the theory's `guarantees` cover it."""
         return self.info["verdict"]
 
+    def graph(self) -> Any:
+        """The network as a networkx MultiDiGraph, with positions, and the last round's flow and cost."""
+        from hedgerow.results.graph import graph_of
+
+        return graph_of(self)
+
     def __repr__(self) -> str:
         from hedgerow.views.summary import summarise_run
 
@@ -113,6 +119,12 @@ class Solution(Tables, kind="solution"):
     price_of_anarchy = property(
         lambda self: self.info.get("price_of_anarchy"), doc="Given with a social optimum."
     )
+
+    def graph(self) -> Any:
+        """The network as a networkx MultiDiGraph, with positions, and each edge's flow and cost."""
+        from hedgerow.results.graph import graph_of
+
+        return graph_of(self)
 
     def __repr__(self) -> str:
         from hedgerow.views.summary import summarise_solution
