@@ -29,5 +29,5 @@ def test_init_run_and_report(source, tmp_path):
         call(tmp_path / "venv/bin/hedgerow", *arguments, cwd=tmp_path, env=environment)
     (package,) = tmp_path.glob("venv/lib/*/site-packages/hedgerow")
     assert (tmp_path / "out/regret.csv").stat().st_size and (tmp_path / "out/report.html").stat().st_size
-    assert (package / "formats/checksums.txt").exists()
-    assert not list(package.rglob("*.nbi")), "nothing may be written into the installation"
+    assert (package / "inputs/checksums.txt").exists()
+    assert not list(package.rglob("*.kernel")), "nothing may be written into the installation"
