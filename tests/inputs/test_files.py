@@ -360,14 +360,25 @@ def test_readers_import_no_heavy_library():
     assert not {"pandas", "networkx", "pooch", "scipy.sparse"} & set(modules.split())
 
 
-SAMPLES = [("a.tntp", LINKS), ("a.tntp", TRIPS), ("a.csv", EDGES), ("a.csv", DEMAND), ("a.graphml", GRAPHML)]
+GMNS = "from_node_id,to_node_id,directed,length,free_speed,lanes,capacity,toll\n1,2,0,5,30,2,500,1\n"
+OSM = "u;v;osmid;length;maxspeed;lanes;oneway;toll\n1;2;7;500;30 mph;2;True;yes\n"
+SAMPLES = [
+    ("a.dat", GMNS),
+    ("a.dat", OSM),
+    ("a.dat", ";1;2;3\n1;0;2,5;4\n2;0;0;1\n"),
+    ("a.tntp", LINKS),
+    ("a.tntp", TRIPS),
+    ("a.csv", EDGES),
+    ("a.csv", DEMAND),
+    ("a.graphml", GRAPHML),
+]
 SCRAPS = st.sampled_from([*'\t\n\r ;:,~<>"#-.0\0İ', "", "nan", "1e999", "Origin"]) | st.text(max_size=4)
 
 
 @settings(
     derandomize=True,
     deadline=None,
-    max_examples=500,
+    max_examples=800,
     database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )

@@ -134,3 +134,11 @@ def test_an_edges_own_time_is_kept(city):
     city.edges[1, 2, 6]["free_flow_time"] = 7
     priced = hr.with_bpr_costs(city)
     assert (priced.edges[1, 2, 6]["free_flow_time"], priced.graph["edges_with_default_speed"]) == (7, 1)
+
+
+@pytest.mark.parametrize(
+    ("titles", "cells"), [("free_flow_time,capacity,lanes", "10,500,2"), ("cost", "11.5")]
+)
+def test_links_without_a_speed_still_have_the_zones_of_their_nodes(gmns, titles, cells):
+    scenario = gmns(f"from_node_id,to_node_id,{titles} / 10,20,{cells}")
+    assert hr.solve(scenario).total_cost == pytest.approx(11500)

@@ -250,6 +250,8 @@ def test_a_graphs_edge_defaults_count(scenario):
         [(1, 2, {"free_flow_time": 10, "capacity": 1000})], edge_default={"b": 1, "capacity": 1}
     )
     assert total(scenario(graph)) == 20000
+    graph.graph["edge_default"] = "{}"
+    assert total(scenario(graph)) == 11500
 
 
 @pytest.mark.parametrize(
@@ -291,3 +293,15 @@ def test_a_scenario_of_format_1_keeps_its_meaning(scenario, links, trips, then):
 def test_a_scenario_of_format_1_gains_no_key_that_it_can_do_without(scenario):
     old = scenario(ROAD, "o,d,trips / 1,2,5", toll_factor=0, distance_factor=0).as_json()
     assert inputs_of_format_1(old) == scenario(ROAD, "o,d,trips / 1,2,5").as_json()
+
+
+@pytest.mark.parametrize("stray", ["home.", "ｈｏｍｅ", "home\u200b"])
+def test_a_node_that_differs_by_a_slip_is_refused(scenario, stray):
+    refused(scenario(f"from,to,cost / 1,home,1 / {stray},2,1 / home,2,9"), "line 3: .* has no way in")
+
+
+def test_a_travel_time_is_in_seconds_only_in_openstreetmaps_tables(scenario):
+    links = "from,to,length,travel_time,capacity / 1,2,500,60,1e9"
+    refused(scenario(links), 'columns = { free_flow_time = "travel_time" }')
+    assert total(scenario("u,v,osmid,length,travel_time,capacity / 1,2,7,500,60,1e9")) == 1000
+    refused(scenario("u;v;osmid;length;maxspeed / 1;2;7;500,5;30"), "line 2: length must be a number")

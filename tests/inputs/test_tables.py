@@ -130,6 +130,9 @@ def test_a_matrix_has_its_origins_in_rows(scenario, matrix):
     [
         ("0,1000 / 10,0", "no column is titled origin"),
         ("1,2,1000 / 2,1,10", "no column is titled origin"),
+        (pd.DataFrame([[1, 2, 1000], [2, 1, 10]]), "no column is titled origin"),
+        (pd.DataFrame([[1, 2, 1000], [2, 1, 10]], index=[1, 2]), "no column is titled origin"),
+        ("id,o,d,trips / 1,1,2,5 / Total,1,2,5", 'line 3: "Total" looks like a row of sums'),
         (",1,2 / 1,0,1000 / 1,10,0", '"1" twice'),
         (",1,2 / 1,0,1000 / 2,x,0", "line 3, under 1: mass must be one number"),
         (",1,2 / 1,0,1000 / 2,10", "line 3: there are fewer cells"),

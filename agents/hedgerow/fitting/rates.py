@@ -57,7 +57,7 @@ def fit_rates(
         agents, steps = _steps(tables, info, offset, (_guard(info) if guard is None else guard) or math.inf)
     unfit = {
         "its rule is not Hedge": _other_rules(agents, info),
-        SAMPLES: _sampling(agents, tables.strategies),
+        SAMPLES: _sampling(agents, tables.strategies, info),
     }
     with np.errstate(all="ignore"):  # what the play leaves undefined is NaN, and gets a note
         found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), unfit)
@@ -132,8 +132,14 @@ def _other_rules(agents: pd.DataFrame, info: dict[str, Any]) -> Bools:
     return agents["population"].isin(others).to_numpy() if others else np.zeros(len(agents), bool)
 
 
-def _sampling(agents: pd.DataFrame, strategies: pd.DataFrame) -> Bools:
+def _sampling(agents: pd.DataFrame, strategies: pd.DataFrame, info: dict[str, Any]) -> Bools:
     """The agents that took one path a round."""
+    if populations := info.get("scenario", {}).get("populations"):
+        return (
+            agents["population"]
+            .isin([name for name, each in populations.items() if each.get("sample")])
+            .to_numpy()
+        )
     takers = strategies["agent"][strategies["chosen"].notna()] if "chosen" in strategies else []
     return agents["agent"].isin(takers).to_numpy()
 

@@ -38,7 +38,7 @@ def with_bpr_costs(
     graph = graph.copy()
     edges = list(graph.edges(data=True))
     costs, defaults = road_costs(
-        [{**graph.graph.get("edge_default", {}), **road} for _, _, road in edges],
+        [{**shared_attributes(graph, "edge"), **road} for _, _, road in edges],
         lambda edge: f"edge {edges[edge][0]}>{edges[edge][1]}",
         default_speed,
         default_lanes,
@@ -48,6 +48,12 @@ def with_bpr_costs(
         road.update(own)
     graph.graph.update({_COUNT + name: count for name, count in defaults.items()})
     return graph
+
+
+def shared_attributes(graph: Any, kind: str) -> dict[str, Any]:
+    """GraphML's defaults for each "node" or "edge", as networkx keeps them. OSMnx may leave text there."""
+    shared = graph.graph.get(f"{kind}_default")
+    return shared if isinstance(shared, dict) else {}
 
 
 def counted_defaults(attributes: Mapping[str, Any]) -> dict[str, int]:
@@ -95,6 +101,9 @@ def _has(road: Road, key: str) -> bool:
 def _minutes(road: Road, speed: float | None) -> float:
     if _has(road, "free_flow_time"):
         return road["free_flow_time"]
+    for key in ("travel_time", "length"):
+        if re.search(r"\d,\d", str(road.get(key))):
+            raise HedgerowError(f'{key} must be a number, like 1500.5, not "{road[key]}".')
     if str(road.get("travel_time")) == "inf":
         return math.inf
     if seconds := _quantities(road.get("travel_time")):
@@ -134,17 +143,15 @@ def _lanes(road: Road) -> float:
         min(_quantities(road.get("lanes" + part)), default=0)
         for part in ("", ":forward", ":backward", ":both_ways")
     )
+    ways = set(re.findall("true|false", str(road.get("reversed")).lower())) or {"false"}
     if str(road.get("oneway")).lower() not in ("false", "no", "0", "0.0"):
-        turned = str(road.get("reversed")).lower() == "true"
-        own = backward if turned else forward
-        return own or total
+        return (backward if ways == {"true"} else forward) or total
     if total:
         total -= shared
         forward, backward = (
             own or max(total - other if other else total / 2, 1)
             for own, other in [(forward, backward), (backward, forward)]
         )
-    ways = set(re.findall("true|false", str(road.get("reversed")).lower())) or {"false"}
     return min(backward if way == "true" else forward for way in ways)
 
 

@@ -51,7 +51,7 @@ def formula_rows(table: Table) -> Bools:
 def plain_times(table: Table, formulas: Bools, choices: Choices) -> Times:
     """The times that a table states, or that its OpenStreetMap tags imply."""
     priced = formulas | table.filled("free_flow_time")
-    tagged = _OSM_TITLES & set(table.titles) or {"travel_time", "length"} <= set(table.titles)
+    tagged = (_OSM_TITLES if table.sparse else {"osmid"}) & set(table.titles)
     if tagged and not priced.all():
         return _osm_times(table, formulas, choices)
     choices.refuse(DEFAULT_KEYS, "goes with GMNS or OpenStreetMap links that have no costs of their own")

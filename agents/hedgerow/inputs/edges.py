@@ -30,5 +30,5 @@ def read_graph(graph: Mapping[str, Any], choices: Choices) -> Roads:
     positions = {node: position(attributes) for node, attributes in graph["nodes"]}
     roads = read_edges(edges, choices, positions, positions)
     about = graph.get("about", {})
-    facts = {"crs": about.get("crs"), "defaults": counted_defaults(about)}
+    facts = {"form": "a graph", "crs": about.get("crs"), "defaults": counted_defaults(about)}
     return replace(roads, facts={key: value for key, value in facts.items() if value} | roads.facts)

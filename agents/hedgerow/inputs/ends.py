@@ -69,7 +69,7 @@ def _two_way_marks(table: Table) -> dict[int, tuple[str, str]]:
 @lru_cache(maxsize=1024)
 def _says_two_way(title: str, cell: str) -> bool:
     if re.fullmatch(r"(is)?((one|1)way|directed)", title):
-        return not re.fullmatch(_YES, cell)
+        return not re.fullmatch(_YES + r"|\[.*true.*]", cell)  # OSMnx lists the values of merged roads
     if re.fullmatch("dir(ection)?", title):
         return bool(re.fullmatch(f"0|-1|{_BOTH}", cell))
     return not re.fullmatch(_NO, cell)
@@ -79,7 +79,9 @@ def _check_twins(table: Table, marks: dict[int, tuple[str, str]]) -> None:
     """A twin, as OSMnx gives it, runs the other way, is marked too, and has the same name."""
     tails, heads = table["from"], table["to"]
     names = table.other("name")
-    roads = {row: (tails[row], heads[row], frozenset(re.findall(r"\w+", names[row]))) for row in marks}
+    roads = {
+        row: (tails[row], heads[row], frozenset(re.findall(r"\w+", _folded(names[row])))) for row in marks
+    }
     counts = Counter(roads.values())
     for row, (tail, head, name) in sorted(roads.items()):
         if counts[tail, head, name] > counts[head, tail, name]:
@@ -91,6 +93,11 @@ def _check_twins(table: Table, marks: dict[int, tuple[str, str]]) -> None:
                 f"or {one} if each is one direction.",
                 "two_way",
             )
+
+
+def _folded(name: str) -> str:
+    """A name without the differences that are hard to see, or that a slip of the hand makes."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).strip(".,;\0\u200b\ufeff")
 
 
 def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
@@ -105,13 +112,13 @@ def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
                 f"{place(row)}: a spreadsheet has rounded the node "
                 f'"{name}". Export it again, with that column as text.'
             )
-        alike = spellings.setdefault(" ".join(unicodedata.normalize("NFC", name).casefold().split()), [])
+        alike = spellings.setdefault(_folded(name), [])
         for other in alike:
             if not ({name, other} <= through or {(name, other), (other, name)} & edges):
                 stray, twin = (other, name) if name in through else (name, other)
                 ends, way = (tails, "in") if stray in tails else (heads, "out")
                 raise HedgerowError(
                     f"{place(ends.index(stray))}: the node {stray!r} has no way {way}, and differs from "
-                    f"{twin!r} only in case or spacing. Spell them alike, or rename one if they differ."
+                    f"{twin!r} only in case, spacing or the like. Spell them alike, or rename one."
                 )
         alike.append(name)

@@ -50,7 +50,7 @@ def read_roads(source: Source, choices: Choices) -> Roads:
                 f"this is {form}, which is not read as a network. Give a table of links (CSV, Excel .xlsx, "
                 "Parquet or a DataFrame), GMNS, TNTP or GraphML."
             )
-    return replace(roads, facts={"form": form} | roads.facts)
+    return replace(roads, facts=roads.facts | {"form": form})
 
 
 def read_entries(
@@ -73,30 +73,29 @@ def read_entries(
     return replace(entries, facts={"form": form} | entries.facts)
 
 
-def network_files(path: Path, choices: Choices = Choices()) -> list[Path]:  # noqa: B008
+def network_files(path: Path) -> list[Path]:
     """The files that `read_roads` reads: this one, and those of TNTP or GMNS that lie beside it."""
     with suppress(HedgerowError):
-        if form_of(path) == "TNTP":
+        form = form_of(path)
+        if form == "TNTP":
             return [path, *_tntp_node_files(path)]
         beside = [file for name in ("node", "config") if (file := gmns.beside(path, name))]
-        if beside and gmns.is_gmns(
-            read_table(path, links.NAMES, ("from", "to"), choices.columns or {}, choices.sheet)
-        ):
+        if beside and (form != "delimited text" or re.search(r"(?i)from.?node.?id", read_text(path))):
             return [path, *beside]
     return [path]
 
 
 def _read_link_table(source: Source, choices: Choices) -> Roads:
     table = read_table(source, links.NAMES, ("from", "to"), choices.columns or {}, choices.sheet)
-    if not gmns.is_gmns(table):
+    nodes = choices.nodes or (gmns.beside(source, "node") if gmns.has_its_ends(table) else None)
+    if gmns.is_gmns(table, nodes is not None):
+        units = gmns.read_units(gmns.beside(source, "config"))
+        roads = links.read_links(gmns.with_vdf_first(table), choices, units=units)
+        facts = roads.facts | ({"crs": units.crs} if units.crs else {})
+        roads = replace(roads, facts=facts, zone_nodes={} if isinstance(source, Path) else None)
+    else:
         roads = links.read_links(table, choices)
-        return gmns.with_nodes(roads, choices.nodes) if choices.nodes else roads
-    units = gmns.read_units(gmns.beside(source, "config"))
-    roads = links.read_links(gmns.with_vdf_first(table), choices, units=units)
-    roads = replace(roads, facts=roads.facts | ({"crs": units.crs} if units.crs else {}))
-    if nodes := choices.nodes or gmns.beside(source, "node"):
-        return gmns.with_nodes(roads, nodes)
-    return replace(roads, zone_nodes={}) if isinstance(source, Path) else roads
+    return gmns.with_nodes(roads, nodes) if nodes else roads
 
 
 def _tntp_node_files(path: Path) -> list[Path]:

@@ -26,10 +26,10 @@ _BY_SUFFIX = {
     "a spreadsheet other than .xlsx": ".xls .xlsb .ods .numbers",
 }
 _BY_OPENING = {
-    "GraphML": r"(?s:.*)<graphml",
-    "MATSim XML": r"(?s:.*)<(!DOCTYPE )?(network|population|plans)(\s+\w+=|\s+SYSTEM|>\s*<)",
-    "SUMO XML": r"(?s:.*)<(net|routes|edges)(\s+[\w:]+=|>\s*<)",
-    "XML": r"\s*<(\?xml|!)|(?s:.*)</\w+>",
+    "GraphML": r"(?=\s*<)(?s:.*)<graphml",
+    "MATSim XML": r"(?=\s*<)(?s:.*)<(!DOCTYPE )?(network|population|plans)(\s+\w+=|\s+SYSTEM|>\s*<)",
+    "SUMO XML": r"(?=\s*<)(?s:.*)<(net|routes|edges)(\s+[\w:]+=|>\s*<)",
+    "XML": r"\s*<(\?xml|!|(?s:.*)</\w+>)",
     "GeoJSON or JSON": r"\s*(\[\s*)?\{",
     "TNTP": r"(?i:\s*([<~]|origin\s+\d))",
 }

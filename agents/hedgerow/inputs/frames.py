@@ -20,7 +20,7 @@ class Frame:
         data = pd.DataFrame(data.loc[:, [title != "geometry" for title in data.columns]])
         data = data.set_axis(data.columns.get_level_values(-1), axis=1)
         square = len(data) == len(data.columns)
-        counts = data.index.equals(pd.RangeIndex(len(data))) and not square
+        counts = not square and any(axis.equals(pd.RangeIndex(len(axis))) for axis in data.axes)
         labelled = any(name is not None for name in data.index.names)
         repeated = set(data.index.names) <= set(data.columns)
         return cls(data.to_csv(index=not repeated and (labelled or not counts), lineterminator="\r\n"))

@@ -37,9 +37,14 @@ class Units:
     crs: str = ""
 
 
-def is_gmns(table: Table) -> bool:
-    titles = set(map(bare, table.titles))
-    return {"fromnodeid", "tonodeid"} <= titles and bool(titles & {"freespeed", "vdffftt1", "vdffftt"})
+def has_its_ends(table: Table) -> bool:
+    return {"fromnodeid", "tonodeid"} <= set(map(bare, table.titles))
+
+
+def is_gmns(table: Table, has_nodes: bool) -> bool:
+    """Whether its conventions hold. A table that has only their titles for its ends is a plain one."""
+    timed = {"freespeed", "vdffftt1", "vdffftt"} & set(map(bare, table.titles))
+    return has_its_ends(table) and bool(timed or (has_nodes and "free_flow_time" in table))
 
 
 def beside(links: Source, name: str) -> Path | None:
@@ -97,7 +102,9 @@ def link_times(table: Table, formulas: Bools, units: Units, choices: Choices) ->
     }
     _check_supplied(table, lacking, choices)
     speed = np.where(np.isnan(speed), choices.default_speed or np.nan, speed)
-    require(~untimed | (length >= 0), "length must be a number, 0 or more.", table.place)
+    require(
+        ~untimed | (np.isfinite(length) & (length >= 0)), "length must be a number, 0 or more.", table.place
+    )
     require(~untimed | (speed > 0), "free_speed must be a number above 0.", table.place)
     time[untimed] = 60 * units.ratio * length[untimed] / speed[untimed]
     per_lane = np.where(np.isnan(per_lane), choices.lane_capacity or np.nan, per_lane)
@@ -163,6 +170,7 @@ def with_nodes(roads: Roads, source: Source) -> Roads:
         for node, zone in dict.fromkeys(zip(nodes, table["zone"], strict=True)):
             zones[whole(zone)].append(node)
     zones.pop("", None)
+    own_nodes = {zone: [node for node in own if node in centroids] or own for zone, own in zones.items()}
     positions = np.full((len(numbers), 2), np.nan) if network.positions is None else network.positions.copy()
     positions[nodes] = np.reshape(points, (-1, 2))
     through = ~np.isin(np.arange(len(numbers)), list(centroids))
@@ -170,5 +178,5 @@ def with_nodes(roads: Roads, source: Source) -> Roads:
         roads,
         network=replace(network, positions=None if np.isnan(positions).all() else positions, through=through),
         has_zones=bool(centroids),
-        zone_nodes={zone: [node for node in own if node in centroids] or own for zone, own in zones.items()},
+        zone_nodes=own_nodes or roads.zone_nodes,
     )

@@ -16,7 +16,7 @@ from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.inputs.forms import Source, form_of, library, opening, read_text
 from hedgerow.inputs.frames import Frame
 from hedgerow.inputs.table import Table, columns_line, listing
-from hedgerow.inputs.titles import bare, match
+from hedgerow.inputs.titles import TOTAL, bare, match
 
 Rows = Iterable[tuple[int, list[str]]]
 PREAMBLE = 50  # the lines among which the header may be
@@ -67,6 +67,7 @@ def read_table(
         titled = (each for each in headers if match(each.titles, names, stated).keys() >= set(needed))
         if header := next(titled, None):
             tables[name] = header.table().named(names, stated)
+            _check_no_totals(tables[name], needed)
         elif (table := otherwise(_widest(headers))) is not None:
             tables[name] = table
     if len(tables) > 1:
@@ -76,6 +77,16 @@ def read_table(
     if not tables:
         raise _untitled(_widest([*itertools.chain(*sheets.values())]).titles, names, needed, stated)
     return tables.popitem()[1]
+
+
+def _check_no_totals(table: Table, needed: Sequence[str]) -> None:
+    """A row of totals has sums for nodes, which could pass for real ones."""
+    first = table.cells[0]
+    labels_rows = all(0 not in table.found[name] for name in needed)
+    if len(first) > 1 and labels_rows and TOTAL.fullmatch(bare(first[-1])) and first.count(first[-1]) == 1:
+        raise HedgerowError(
+            f'{table.place(len(first) - 1)}: "{first[-1]}" looks like a row of sums. Remove it.'
+        )
 
 
 def _widest(headers: list[Header]) -> Header:

@@ -40,6 +40,7 @@ USUAL = {
     "probability": ["prob"],
     "loss": ["cost|traveltime"],
 }
+TOTAL = re.compile("(grand|row|column)?(totals?|sum)")
 _SHORT_ENDS = [("o", "d"), ("a", "b"), ("u", "v"), ("i", "j"), ("start", "end")]  # only in pairs
 
 

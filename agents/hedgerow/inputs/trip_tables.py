@@ -11,13 +11,12 @@ from hedgerow.inputs.ends import speller
 from hedgerow.inputs.forms import Source
 from hedgerow.inputs.sheets import Header, read_table
 from hedgerow.inputs.table import Table, Unstated, columns_line, whole
-from hedgerow.inputs.titles import bare, means
+from hedgerow.inputs.titles import TOTAL, bare, means
 from hedgerow.inputs.trips import Entries, numbered
 
 Picked = Mapping[str, str | Sequence[str]] | str | None  # values by title, or "all"
 
 NAMES = ("origin", "destination", "mass")
-_TOTAL = re.compile("(grand|row|column)?(totals?|sum)|all")
 
 
 def read_trip_table(source: Source, columns: Mapping[str, str], rows: Picked, sheet: str | None) -> Entries:
@@ -116,7 +115,7 @@ def _matrix(header: Header) -> Table | None:
 
 def _is_matrix(corner: str, sides: set[str], tops: set[str]) -> bool:
     """Its sides have the same zones, or its corner fits and the titles are numbers or zones."""
-    if not (sides and tops):
+    if not (sides and tops) or bare(corner).isdecimal():  # which is a row of numbers without titles
         return False
     fits = not bare(corner) or _names_end("origin", corner) or _names_end("destination", corner)
     return sides == tops or (fits and ("".join(tops).isdecimal() or bool(sides & tops)))
@@ -129,4 +128,5 @@ def _names_end(end: str, corner: str) -> bool:
 
 
 def _without_total(labels: list[str]) -> list[str]:
-    return labels[:-1] if labels and _TOTAL.fullmatch(bare(labels[-1])) else labels
+    """pandas titles its margins All."""
+    return labels[:-1] if labels and (TOTAL.fullmatch(bare(labels[-1])) or labels[-1] == "All") else labels

@@ -31,9 +31,9 @@ def graph_of(results: Any) -> Any:
     graph = nx.MultiDiGraph(crs=about.get("crs") or info.get("reading", {}).get("network", {}).get("crs", ""))
     graph.add_nodes_from(node(name) for name, _ in given.get("nodes", []))
     graph.add_nodes_from((node(name), {"x": x, "y": y}) for name, (x, y) in _positions(info).items())
-    keys = about.get("keys")
-    for number, row in enumerate(_last_rows(results)):
-        key = keys[number] if keys else None
+    rows = list(_last_rows(results))
+    keys = about.get("keys", [])
+    for row, key in zip(rows, keys if len(keys) == len(rows) else [None] * len(rows), strict=True):
         ends = node(row["from"]), node(row["to"])
         key = graph.add_edge(*ends, tuple(key) if isinstance(key, list) else key)
         own = {name: value for name, value in row.items() if name not in _NOT_ATTRIBUTES}

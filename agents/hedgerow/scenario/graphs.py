@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.game.osm import counted_defaults
+from hedgerow.game.osm import counted_defaults, shared_attributes
 
 
 def graph_as_data(graph: Any) -> Any:
     """Nodes and edges in order, each with those of its attributes that JSON can hold."""
     if not hasattr(graph, "is_directed"):
         return graph
-    node_default = graph.graph.get("node_default", {})
-    edge_default = graph.graph.get("edge_default", {})
+    node_default = shared_attributes(graph, "node")
+    edge_default = shared_attributes(graph, "edge")
     return {
         "directed": graph.is_directed(),
         "nodes": [[str(node), _plain_attributes(node_default | own)] for node, own in graph.nodes(data=True)],
