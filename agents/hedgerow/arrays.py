@@ -35,3 +35,14 @@ def ranges(starts: Ints | int, sizes: Ints) -> Ints:
     """
     bounds = offsets(sizes)
     return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
+
+
+def reduce_runs(reduction: np.ufunc, values: Floats, sizes: Ints, empty: float = 0.0) -> Floats:
+    """The sum, or other reduction, of each run of these sizes.
+
+    >>> reduce_runs(np.add, np.array([1.0, 2.0, 4.0]), np.array([2, 0, 1]))
+    array([3., 0., 4.])
+    """
+    results, filled = np.full(len(sizes), empty), sizes > 0
+    results[filled] = reduction.reduceat(values, offsets(sizes)[:-1][filled])
+    return results

@@ -1,23 +1,29 @@
 """The Mesa model."""
 
 import gc
+import numbers
 import operator
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import mesa
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from hedgerow.engine.tapes import TAPED
+from hedgerow.arrays import Floats
+from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError
 from hedgerow.player import Player
-from hedgerow.recording.facts import describe_outcome, describe_run
+from hedgerow.recording.ending import last_rows
+from hedgerow.recording.facts import describe_play, describe_run
 from hedgerow.recording.limits import Footprint, check_memory
 from hedgerow.recording.recorder import MemorySink
-from hedgerow.recording.tables import agents_table
 from hedgerow.results.results import Results
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.events import Change
+from hedgerow.scenario.opening import Opening
 from hedgerow.scheduler import Scheduler
 from hedgerow.verdict.judge import judge
 
@@ -27,30 +33,51 @@ class RoutingModel(mesa.Model):
 
     >>> drivers = {"origin": "s", "destination": "t", "agents": 3}
     >>> model = RoutingModel(Scenario(network={"name": "pigou"}, populations={"drivers": drivers}))
-    >>> model.step(); model.run(500)
+    >>> model.step(); model.change(edge="s>t", toll=0.5); model.run(500)
     >>> model.round, len(model.agents), len(model.results().rounds)
     (501, 3, 501)
 
-    `world` saves solving again a game that was solved before, and `tables` limits what is recorded.
+    `rng` takes the place of the scenario's seed, as Mesa's `batch_run` expects. `opening` saves solving
+    again a game that was solved before, and `tables` limits what is recorded.
     """
 
     def __init__(
         self,
         scenario: Scenario,
         *,
+        rng: Any = None,
         threads: int | None = None,
-        world: World | None = None,
-        tables: Collection[str] = TAPED,
+        opening: Opening | None = None,
+        tables: Collection[str] = RECORDED,
     ) -> None:
+        if rng is not None:
+            seed = rng if isinstance(rng, numbers.Integral) else np.random.default_rng(rng).integers(2**48)
+            scenario = scenario.replace({"seed": seed})
         self._players_made = True  # Mesa may look at the agents while it sets itself up
         super().__init__(rng=scenario.seed)
-        self.settings, self.world = scenario, world or World.build(scenario)  # `scenario` is Mesa's own
-        check_memory(scenario, Footprint.of(scenario, self.world, tables), keeping_tables=False)
-        self.scheduler = Scheduler(scenario, self.world, threads, tables)
-        self.provenance = describe_run(scenario, self.world)
-        self._players_made, self._last_id = False, len(self.scheduler.roster)
+        opening = opening or Opening.of(scenario)
+        check_memory(scenario, Footprint.of(scenario, opening, tables), keeping_tables=False)
+        self.scheduler = Scheduler(scenario, opening, threads, tables)
+        self.provenance = describe_run(scenario, opening)
+        self._players_made = False
+        self._making_player: int | None = None
+        self._last_id = len(self.scheduler.populations)
+        self._uncontrolled = False  # the controller has yet to see the latest round
+        self._controlling = False
         if scenario.has_players:
             self._make_players()
+
+    @property
+    def settings(self) -> Scenario:
+        """The scenario. Mesa keeps the name `scenario` for itself."""
+        return self.scheduler.scenario
+
+    @settings.setter
+    def settings(self, scenario: Scenario) -> None:
+        raise HedgerowError(
+            "a model keeps its scenario. Use model.change(...) for costs, tolls and masses,"
+            " player.rate_factor for rates, or make a new model."
+        )
 
     @property
     def round(self) -> int:
@@ -60,11 +87,37 @@ class RoutingModel(mesa.Model):
     @property
     def loss_scale(self) -> float:
         """ρ."""
-        return self.world.loss_scale
+        return self.scheduler.populations.opening.loss_scale
+
+    @property
+    def flows(self) -> pd.Series:
+        """Each edge's flow in the latest round, by label. NaN before the first."""
+        return self._by_edge("flow", self.scheduler.played_on.flows.copy())
+
+    @property
+    def costs(self) -> pd.Series:
+        """Each edge's true cost in the latest round, without tolls. NaN if it was closed."""
+        engine = self.scheduler.played_on
+        costs = engine.conditions.costs(engine.flows, engine.day_factors)
+        costs[engine.conditions.game.network.closed] = np.nan
+        return self._by_edge("cost", costs)
+
+    def change(self, **keys: Any) -> None:
+        """Change the game from the next round on, by an event's keys without `round`.
+
+        Regret and averages go on, unless `restart=True` or an edge closes or reopens.
+        """
+        self.scheduler.change(Change.of(keys), listed=not self._controlling)
 
     def step(self) -> None:
-        """Play one round."""
+        """Play one round, and show it to the controller if there is one."""
+        if self._controlling:
+            raise HedgerowError("a controller cannot play rounds. It is called after each one.")
+        if self._uncontrolled:
+            self._control()
         self._play(1)
+        if self.scheduler.scenario.controller:
+            self._control()
 
     def run(self, rounds: int | None = None) -> None:
         """Play so many more rounds, or else up to the scenario's. It gives the numbers that `step` would."""
@@ -73,7 +126,7 @@ class RoutingModel(mesa.Model):
         )
         if rounds < 0:
             raise HedgerowError(f"rounds should be 0 or more, got {rounds}.")
-        if type(self).step is not RoutingModel.step or self._has_scheduled_events():
+        if type(self).step is not RoutingModel.step or self.settings.controller or self._clock_is_watched():
             for _ in range(rounds):
                 self.step()
             return
@@ -81,34 +134,61 @@ class RoutingModel(mesa.Model):
         try:
             self._play(rounds)
         finally:
-            self._skip_steps(self.round - before)
+            self.skip_steps(self.round - before)
 
     def results(self) -> Results:
         """The tables so far, the latest round included. Play can go on afterwards."""
+        recorder = self.scheduler.recorder
         if not self.round:
             raise HedgerowError("there are no results before the first round. Call step() or run() first.")
-        scheduler, recorder = self.scheduler, self.scheduler.recorder
-        latest = recorder.latest(scheduler.engine, recorder.unrecorded(self.round))
-        assert isinstance(recorder.sink, MemorySink)
-        parts = {table: list(recorder.sink.parts[table]) for table in recorder.ladders}
-        for table, rows in (latest | {"agents": agents_table(scheduler.roster)}).items():
-            parts.setdefault(table, []).append(rows)
-        tables = {table: pa.concat_tables(rows) for table, rows in parts.items()}
-        outcome = describe_outcome(scheduler) | judge(scheduler, parts.get("rounds", []))
-        played = {"scenario": self.provenance["scenario"] | {"rounds": self.round}}
-        return Results(tables, self.provenance | played | outcome)
+        if not isinstance(recorder.sink, MemorySink):
+            raise HedgerowError(
+                "this run's tables are not kept in memory. Use model.flows, model.costs and the players."
+            )
+        last = last_rows(self.scheduler)
+        parts = recorder.sink.parts
+        tables = {
+            table: pa.concat_tables([*parts[table], last[table]]) for table in [*recorder.thinnings, "agents"]
+        }
+        earlier = [tables["rounds"]] if "rounds" in tables else []
+        return Results(tables, self.provenance | self.outcome(earlier, last))
+
+    def outcome(self, rounds: Any, last: dict[str, pa.Table]) -> dict[str, Any]:
+        """What run.json says at the end, given the parts of the rounds table and every table's last rows."""
+        scheduler, guarded = self.scheduler, self.scheduler.played_on.guarded_steps()
+        facts = describe_play(self.provenance, self.settings, scheduler.log, self.round, guarded)
+        return facts | judge(scheduler, rounds, last)
 
     def _play(self, rounds: int) -> None:
-        self.scheduler.advance(rounds)
-        if self.settings.rounds and self.scheduler.round >= self.settings.rounds:
+        scheduler = self.scheduler
+        scheduler.advance(rounds)
+        if scheduler.scenario.rounds and scheduler.round >= scheduler.scenario.rounds:
             self.running = False
+
+    def _control(self) -> None:
+        self._uncontrolled = self._controlling = True
+        try:
+            self.settings.controller.value(self)  # type: ignore[attr-defined]
+        finally:
+            self._controlling = False
+        self._uncontrolled = False
+
+    def _by_edge(self, name: str, values: Floats) -> pd.Series:
+        return pd.Series(values if self.round else np.nan, self._edge_labels, name=name, copy=False)
+
+    @cached_property
+    def _edge_labels(self) -> pd.Index:
+        return pd.Index(self.scheduler.timeline.network.edge_labels, object, name="edge")
 
     # From Mesa 3.5 a model has a clock, on which a recurring event calls `step`.
 
-    def _has_scheduled_events(self) -> bool:
-        return len(getattr(self, "_event_list", ())) > 1
+    def _clock_is_watched(self) -> bool:
+        watchers = getattr(self, "subscribers", {})
+        return len(getattr(self, "_event_list", ())) > 1 or any(
+            key[0] == "time" and watchers[key] for key in watchers
+        )
 
-    def _skip_steps(self, count: int) -> None:
+    def skip_steps(self, count: int) -> None:
         """Tell Mesa of rounds that were played without its calling `step`."""
         self.steps += count
         if stepping := getattr(self, "_default_schedule", None):
@@ -139,23 +219,30 @@ class RoutingModel(mesa.Model):
 
     def register_agent(self, agent: mesa.Agent) -> None:
         """Number agents here: Mesa 3.3's own counter would keep the model alive for ever."""
+        getattr(mesa.Agent, "_ids", {}).pop(self, None)
+        if isinstance(agent, Player) and agent._number != self._making_player:
+            raise HedgerowError(
+                "the model makes its own players. Find one in model.agents, or add agents to a population."
+            )
+        self._making_player = None
         self._make_players()
         super().register_agent(agent)
         if isinstance(agent, Player):
             agent.unique_id = agent._number + 1
         else:
             agent.unique_id = self._last_id = self._last_id + 1
-        getattr(mesa.Agent, "_ids", {}).pop(self, None)
 
     def _make_players(self) -> None:
         if self._players_made:
             return
-        self._players_made, collecting = True, gc.isenabled()
+        self._players_made = True
+        collecting = gc.isenabled()
         gc.disable()  # it would go over the growing crowd again and again
         try:
             for population, section in enumerate(self.settings.populations.values()):
                 kind, parameters = section.rule.player, section.rule.parameters
-                for number in self.scheduler.roster.agents_of(population):
+                for number in self.scheduler.populations.agents_of(population):
+                    self._making_player = number
                     if kind:
                         self.scheduler.learners[number] = kind(self, number, **parameters)
                     else:

@@ -11,13 +11,13 @@ from hedgerow.arrays import Bools, Floats
 from hedgerow.errors import HedgerowError
 
 if TYPE_CHECKING:
+    from hedgerow.engine.engine import Engine
     from hedgerow.model import RoutingModel
 
 
 def _figure(name: str, meaning: str) -> property:
     def read(player: "Player") -> float:
-        scheduler = player.model.scheduler
-        return scheduler.engine.figure(player._number, name) if scheduler.round else math.nan
+        return player.model.scheduler.figure(player._number, name)
 
     return property(read, doc=f"{meaning} As of the latest round, and NaN before the first.")
 
@@ -38,7 +38,8 @@ class Player(mesa.Agent):
     def learn(self, losses: Floats, step: float) -> ArrayLike:
         """Return the next distribution, given the observed losses and the step α = η/ρ.
 
-        A closed path's loss is infinite. Meanwhile, every player's `distribution` is the one it just played.
+        A closed path's loss is infinite, and `paths` can grow between rounds. Meanwhile,
+        every player's `distribution` is the one it just played.
         """
         raise HedgerowError(f"{type(self).__name__} needs a method learn(self, losses, step).")
 
@@ -50,42 +51,58 @@ class Player(mesa.Agent):
 
     @property
     def population(self) -> str:
-        roster = self.model.scheduler.roster
-        return roster.names[roster.populations[self._number]]
+        populations = self.model.scheduler.populations
+        return populations.names[populations.owners[self._number]]
 
     @property
     def mass(self) -> float:
-        scheduler, pair = self.model.scheduler, self.model.scheduler.roster.pairs[self._number]
-        stage = scheduler.world.stage_at(max(scheduler.round, 1))
-        return float(stage.game.demand.masses[pair] / scheduler.roster.pair_agents[pair])
+        engine = self.model.scheduler.played_on
+        pair = engine.cells.pairs[self._number]
+        return float(engine.conditions.game.demand.masses[pair] / max(engine.remaining[pair], 1))
 
     @property
     def paths(self) -> list[str]:
         """The labels of its paths, closed ones included."""
-        return self.model.world.labels[self._paths()].to_pylist()[: len(self._open())]
+        cells = self._engine().cells
+        return cells.labels[cells.paths_of(self._number)].to_pylist()
 
     @property
     def distribution(self) -> Floats:
         """A copy of what it will play next, in the order of `paths`. Assign to change it."""
-        scheduler = self.model.scheduler
-        state = scheduler.engine.state
-        return self._read(state.played if scheduler.frozen else state.crowd.strategy, closed=0.0)
+        strategy = self._engine().strategy(self._number, as_played=self.model.scheduler.frozen)
+        return self._by_path(strategy, closed=0.0)
 
     @distribution.setter
     def distribution(self, value: ArrayLike) -> None:
+        if self.model.scheduler.frozen:
+            raise HedgerowError("a distribution cannot be assigned inside learn. Return it instead.")
         shares, is_open = np.asarray(value, float), self._open()
-        if shares.shape != is_open.shape or not (shares.min() >= 0 and abs(shares.sum() - 1) <= 1e-6):
+        total = shares.sum()
+        if shares.shape != is_open.shape or not (abs(total - 1) <= 1e-6 and shares.min() >= 0):
             raise HedgerowError(
                 f"{self._name()}: expected {len(is_open)} probabilities that sum to 1, got {shares}."
             )
         if shares[~is_open].any():
             raise HedgerowError(f"{self._name()}: {shares} uses a closed path. Give closed paths 0.")
-        self.model.scheduler.assign(self._number, shares[is_open] / shares.sum())
+        self.model.scheduler.assign(self._number, shares[is_open] / total)
+
+    @property
+    def memory(self) -> dict[str, Floats | float]:
+        """A copy of its rule's memories, in the order of `paths` and NaN for closed ones, and its scalars."""
+        scheduler, engine = self.model.scheduler, self._engine()
+        section = scheduler.populations.sections[scheduler.populations.owners[self._number]]
+        if section.rule.player:
+            return {}
+        scheduler.fit_memories()
+        rule = section.rule.compiled
+        kept = {name: engine.memory(self._number, n) for n, name in enumerate(rule.memory + rule.scalars)}
+        scalars = {name: float(next(iter(kept[name]), math.nan)) for name in rule.scalars}
+        return {name: self._by_path(kept[name], closed=math.nan) for name in rule.memory} | scalars
 
     @property
     def rate_factor(self) -> float:
         """What its population's rate is multiplied by. Assign to change it."""
-        return float(self.model.scheduler.roster.rate_factors[self._number])
+        return float(self.model.scheduler.populations.rate_factors[self._number])
 
     @rate_factor.setter
     def rate_factor(self, value: float) -> None:
@@ -93,33 +110,33 @@ class Player(mesa.Agent):
             raise HedgerowError(
                 f"{self._name()}: rate_factor should be a finite number, 0 or more, got {value}."
             )
-        self.model.scheduler.roster.rate_factors[self._number] = value
-        self.model.scheduler.engine.reassign(self._number)
+        self._engine()
+        self.model.scheduler.set_rate_factor(self._number, value)
 
     def remove(self) -> None:
         """Leave the game, mass and all. The equilibrium is solved again before the next round."""
-        if self.model.scheduler.roster.present[self._number]:
+        if self.model.scheduler.populations.present[self._number]:
             self.model.scheduler.remove(self._number)
         super().remove()
 
     def decide(self) -> ArrayLike:
         """Call `learn` with what this player observed in the latest round."""
-        observed = self._read(self.model.scheduler.engine.state.crowd.memory[0], closed=math.inf)
+        observed = self._by_path(self._engine().memory(self._number, 0), closed=math.inf)
         return self.learn(observed, self.rate / self.model.loss_scale)
 
-    def _paths(self) -> slice:
-        starts, pair = self.model.world.paths.pair_starts, self.model.scheduler.roster.pairs[self._number]
-        return slice(starts[pair], starts[pair + 1])
+    def _engine(self) -> "Engine":
+        """That of the coming round, with any paths that the latest round lets it discover."""
+        self.model.scheduler.look_around()
+        return self.model.scheduler.engine
 
     def _open(self) -> Bools:
-        """Which of its known paths are open."""
-        stage, own = self.model.scheduler.engine.stage, self._paths()
-        return stage.offered[own][stage.known[own]]
+        cells = self._engine().cells
+        return cells.is_open[cells.paths_of(self._number)]
 
-    def _read(self, rows: Floats, closed: float) -> Floats:
+    def _by_path(self, open_paths: Floats, closed: float) -> Floats:
         is_open = self._open()
         values = np.full(len(is_open), closed)
-        values[is_open] = self.model.scheduler.engine.row_of(rows, self._number)
+        values[is_open] = open_paths
         return values
 
     def _name(self) -> str:

@@ -1,4 +1,4 @@
-"""The populations of a scenario as arrays: who the agents are, how they learn and where they start."""
+"""The populations: who the agents are, how they learn and where they start."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,29 +8,31 @@ from numpy.typing import ArrayLike
 
 from hedgerow.arrays import Floats, Ints, offsets, ranges
 from hedgerow.errors import HedgerowError, located, suggestion
-from hedgerow.learning.draws import draw, named_stream
+from hedgerow.game.paths.sets import Paths
+from hedgerow.learning.draws import named_stream, substreams, uniforms
 from hedgerow.learning.rates import FunctionSchedule, PowerSchedule, Schedule, rate_factors
 from hedgerow.learning.rule import Rule
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.sections import PopulationSection
-from hedgerow.scenario.world import World
 
 
 @dataclass(frozen=True)
-class Method:
+class LearningMethod:
     """What agents must have in common to be updated together."""
 
     rule: Rule
     parameters: tuple[float, ...]
     schedule: Schedule
     delay: int
+    sampled: bool
     noisy: bool
     private: bool
     on_edges: bool
     relative: bool
 
     @classmethod
-    def of(cls, section: PopulationSection) -> "Method":
+    def of(cls, section: PopulationSection) -> "LearningMethod":
         rule, rate, noise = section.rule.compiled, section.rate, section.noise
         return cls(
             rule,
@@ -39,6 +41,7 @@ class Method:
             if rate.schedule
             else PowerSchedule(rate.decay, rate.offset),
             section.delay,
+            section.sample,
             noisy=noise.std > 0 or any(noise.bias.values()),
             private=noise.std > 0 and noise.scope == "agent",
             on_edges=noise.on == "edge",
@@ -46,120 +49,138 @@ class Method:
         )
 
 
-class Roster:
-    """Every agent of a scenario, numbered from 0 by population and then by pair.
+class Populations:
+    """Every agent of a scenario, as arrays. Agents are numbered from 0, by population and then by pair."""
 
-    A *cell* is one of an agent's paths. Cells are numbered by agent, over all the world's paths.
-    """
+    def __init__(self, scenario: Scenario, opening: Opening) -> None:
+        self.scenario = scenario
+        self.opening = opening
+        self.timeline = opening.timeline
+        self.names = list(scenario.populations)
+        self.sections = list(scenario.populations.values())
+        self._streams: dict[str, Ints] = {}
 
-    def __init__(self, scenario: Scenario, world: World) -> None:
-        self.world, self.seed, self.guarded = world, scenario.seed, scenario.loss_scale == "equilibrium"
-        self.names, self.sections = list(scenario.populations), list(scenario.populations.values())
-        own_methods = [Method.of(section) for section in self.sections]
+        own_methods = [LearningMethod.of(section) for section in self.sections]
         numbers = {method: number for number, method in enumerate(dict.fromkeys(own_methods))}
         self.methods = list(numbers)
+        self.schedules = list(dict.fromkeys(method.schedule for method in self.methods))
         self.pair_methods = self.by_pair([numbers[method] for method in own_methods])
+
         self.pair_agents = self.by_pair([section.agents for section in self.sections])
-        self.agent_starts = offsets(self.pair_agents)
-        self.pairs = np.repeat(np.arange(len(self.pair_agents)), self.pair_agents)
-        self.populations = world.pair_populations[self.pairs]
-        self.cell_starts = offsets(world.paths.sizes[self.pairs])
-        self.agent_weights = world.usual_masses / self.pair_agents  # by pair
-        self.present = np.ones(len(self), bool)
+        self.agent_starts = offsets(self.pair_agents)  # each pair's first agent, and the end
+        self.pairs = np.repeat(np.arange(len(self.pair_agents)), self.pair_agents)  # [agent]
+        self.owners = self.timeline.pair_populations[self.pairs]  # [agent]: its population
+        self.agent_weights = self._pair_weights() / self.pair_agents  # [pair]: in a population's means
+        self.present = np.ones(len(self), bool)  # [agent]: false once it has been removed
         self.initial_rates = np.array([section.rate.initial for section in self.sections])
         self.rate_factors = self._rate_factors()
         with located(scenario.source):
-            self.bias = self._bias()
-            self.shared_start = self._shared_start()
+            self.biases = self._biases()
+            self._shared_start = self._start_by_path()
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     def by_pair(self, values: ArrayLike) -> np.ndarray:
         """One value for each population, repeated for each of its pairs."""
-        return np.array(values)[self.world.pair_populations]
+        return np.array(values)[self.timeline.pair_populations]
 
     def agents_of(self, population: int) -> range:
-        return range(*self.agent_starts[self.world.pair_starts[population : population + 2]])
-
-    @cached_property
-    def cell_paths(self) -> Ints:
-        """The world's number for the path of each cell."""
-        return ranges(self.world.paths.pair_starts[self.pairs], np.diff(self.cell_starts)).astype(np.int32)
+        return range(*self.agent_starts[self.timeline.pair_starts[population : population + 2]])
 
     def remaining(self) -> Ints:
         """How many agents each pair has left."""
-        return np.diff(offsets(self.present)[self.agent_starts])
+        return self.pair_agents if self.present.all() else np.diff(offsets(self.present)[self.agent_starts])
 
-    def agent_streams(self, purpose: str) -> Ints:
-        """A random stream for each agent."""
-        return _substreams(self.population_streams(purpose), self.agent_starts[self.world.pair_starts])
-
-    def pair_streams(self, purpose: str) -> Ints:
-        return _substreams(self.population_streams(purpose), self.world.pair_starts)
-
-    def population_streams(self, purpose: str) -> Ints:
-        return np.array([named_stream(self.seed, name, purpose) for name in self.names], np.uint64)
-
-    def start(self) -> Floats:
-        """A weight for each cell, to which the start is proportional on the paths that are open."""
-        weights = self.shared_start[self.cell_paths]
-        random = np.array([section.start == "random" for section in self.sections])
-        if random.any():
-            exponentials = -np.log(_uniforms(_substreams(self.agent_streams("start"), self.cell_starts)))
-            weights = np.where(
-                np.repeat(random[self.populations], np.diff(self.cell_starts)), exponentials, weights
-            )
-        return weights
+    def base_rates(self, agents: Ints | slice = slice(None)) -> Floats:
+        """factor · initial."""
+        return self.initial_rates[self.owners[agents]] * self.rate_factors[agents]
 
     @cached_property
-    def schedules(self) -> list[Schedule]:
-        return list(dict.fromkeys(method.schedule for method in self.methods))
+    def pair_schedules(self) -> Ints:
+        """The place of each pair's schedule in `schedules`."""
+        places = {schedule: place for place, schedule in enumerate(self.schedules)}
+        return np.array([places[method.schedule] for method in self.methods])[self.pair_methods]
+
+    def population_streams(self, purpose: str) -> Ints:
+        """A random stream for each population."""
+        if purpose not in self._streams:
+            streams = [named_stream(self.scenario.seed, name, purpose) for name in self.names]
+            self._streams[purpose] = np.array(streams, np.uint64)
+        return self._streams[purpose]
+
+    def pair_streams(self, purpose: str) -> Ints:
+        return substreams(self.population_streams(purpose), self.timeline.pair_starts)
+
+    def agent_streams(self, purpose: str) -> Ints:
+        return substreams(self.population_streams(purpose), self.agent_starts[self.timeline.pair_starts])
+
+    def start_weights(self) -> Floats:
+        """For each agent and opening path, a weight to which its start is proportional."""
+        paths = self.opening.paths
+        sizes = paths.sizes[self.pairs]
+        weights = self._shared_start[ranges(paths.pair_starts[self.pairs], sizes)]
+        random = np.array([section.start == "random" for section in self.sections])
+        if not random.any():
+            return weights
+        exponentials = -np.log(uniforms(substreams(self.agent_streams("start"), offsets(sizes))))
+        return np.where(np.repeat(random[self.owners], sizes), exponentials, weights)
+
+    def path_biases(self, paths: Paths) -> Floats:
+        """For each path, the sum of its population's biases on the edges, or runs of edges, in it."""
+        biases = np.zeros(len(paths))
+        for population, run, amount in self.biases:
+            shared = paths.sums(np.isin(np.arange(len(self.timeline.network.tails)), run))
+            own = self._paths_of(population, paths)
+            biases[own] += amount * (shared[own] == len(run))
+        return biases
+
+    def _pair_weights(self) -> Floats:
+        """The masses as they were read or, in a population without any, its pairs' proportions."""
+        timeline = self.timeline
+        has_mass = np.bincount(timeline.pair_populations, timeline.demand.masses) > 0
+        return np.where(self.by_pair(has_mass), timeline.demand.masses, timeline.reading.proportions)
 
     def _rate_factors(self) -> Floats:
+        factors = np.ones(len(self))
         spreads = np.array([section.rate.spread for section in self.sections])
-        if not spreads.any():
-            return np.ones(len(self))
-        from scipy.special import ndtri
+        if spreads.any():
+            from scipy.special import ndtri
 
-        return rate_factors(spreads[self.populations], ndtri(_uniforms(self.agent_streams("rate"))))
-
-    def _paths_of(self, population: int) -> slice:
-        return slice(*self.world.paths.pair_starts[self.world.pair_starts[population : population + 2]])
-
-    def _shared_start(self) -> Floats:
-        weights = np.ones(len(self.world.paths))
+            factors = rate_factors(spreads[self.owners], ndtri(uniforms(self.agent_streams("rate"))))
         for number, section in enumerate(self.sections):
-            if isinstance(section.start, dict):
-                own = self._paths_of(number)
-                labels = self.world.labels[own].filter(self.world.stages[0].known[own]).to_pylist()
+            if section.rate.factors:
+                own = self.agents_of(number)
+                by_pair = factors[own.start : own.stop].reshape(-1, section.agents)
+                by_pair *= np.resize(section.rate.factors, section.agents)
+        return factors
+
+    def _paths_of(self, population: int, paths: Paths) -> slice:
+        return slice(*paths.pair_starts[self.timeline.pair_starts[population : population + 2]])
+
+    def _start_by_path(self) -> Floats:
+        paths, network = self.opening.paths, self.timeline.network
+        weights = np.ones(len(paths))
+        for number, section in enumerate(self.sections):
+            if section.start == "equilibrium":
+                assert self.opening.equilibrium_shares is not None
+                own = self._paths_of(number, paths)
+                weights[own] = self.opening.equilibrium_shares[own]
+            elif isinstance(section.start, dict):
+                labels = paths.take_pairs(self.timeline.pair_starts[[number]]).labels(network).to_pylist()
                 for label in section.start.keys() - set(labels):
                     hint = suggestion(label, labels)
                     raise HedgerowError(
                         f'populations.{self.names[number]}.start: "{label}" is not among its paths. {hint}'
                     )
-                weights[own][: len(labels)] = [section.start.get(label, 0.0) for label in labels]
+                weights[self._paths_of(number, paths)] = [section.start.get(label, 0.0) for label in labels]
         return weights
 
-    def _bias(self) -> Floats:
-        """For each path, the sum of the biases on the edges, or runs of edges, that it contains."""
-        network, bias = self.world.game.network, np.zeros(len(self.world.paths))
+    def _biases(self) -> list[tuple[int, list[int], float]]:
+        """Each bias's population, edges and amount."""
+        found = []
         for number, section in enumerate(self.sections):
             for label, amount in section.noise.bias.items():
                 with located(f"populations.{self.names[number]}.noise.bias"):
-                    run = network.route(label)
-                shared = self.world.paths.sums(np.isin(np.arange(len(network.tails)), run).astype(float))
-                own = self._paths_of(number)
-                bias[own] += amount * (shared[own] == len(run))
-        return bias
-
-
-def _substreams(streams: Ints, starts: Ints) -> Ints:
-    """The first few draws of each stream: as many as lie between its start and the next."""
-    counts = np.diff(starts)
-    return draw.py_func(np.repeat(streams, counts), ranges(1, counts).astype(np.uint64))
-
-
-def _uniforms(words: Ints) -> Floats:
-    """Numbers strictly between 0 and 1."""
-    return ((words >> np.uint64(12)) + 0.5) * 2.0**-52
+                    found.append((number, self.timeline.network.route(label), amount))
+        return found

@@ -1,171 +1,253 @@
 """The scheduler: it plays rounds, and fits everything that is not compiled in between them."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, NoReturn
+import math
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.engine.compiler import why_failed
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.handover import hand_over
-from hedgerow.engine.rounds import BAD_COST, BAD_RULE, LARGEST_COST, TAPE_FULL
-from hedgerow.engine.state import WINDOW
-from hedgerow.engine.tapes import TAPED
+from hedgerow.engine.frames import RECORDED
+from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError, located
-from hedgerow.learning.rates import PowerSchedule
-from hedgerow.population import Roster
-from hedgerow.recording.ladder import ladders
+from hedgerow.play.discovery import better_paths, next_look, paths_at_restart, regret_shortfalls, take_up
+from hedgerow.play.log import Log
+from hedgerow.play.rerouting import Rerouted, reroute, with_paths
+from hedgerow.play.state import State
+from hedgerow.population import Populations
+from hedgerow.recording.limits import check_growth
 from hedgerow.recording.recorder import Recorder
+from hedgerow.recording.tables import Context
+from hedgerow.recording.thinning import thinnings
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
-
-LOOKAHEAD = 512  # rounds of the timetable filled in advance, so that single steps stay cheap
-CELLS_PER_CALL = 200_000_000  # agents × paths × rounds in one compiled call, so that Ctrl-C is heard
+from hedgerow.scenario.edits import FOREVER, Edit, Edits
+from hedgerow.scenario.events import Change
+from hedgerow.scenario.opening import Opening
+from hedgerow.scenario.path_sets import equilibrium_of
+from hedgerow.scenario.timeline import Conditions, closes_or_opens
 
 
 class Scheduler:
     """Plays a scenario's rounds. In round t it
 
-    1. aggregates every agent's π into the population distributions μ, the edge flows φ and the losses ℓ;
-    2. charges regret on ℓ, and records the round;
+    1. loads every agent's π into the population distributions μ and the edge flows φ, and prices the edges;
+    2. charges regret on the losses ℓ, and records the round;
     3. lets every agent observe, with its delay and noise, and update, all at once.
 
-    `engine.rounds.play_rounds` does that for many rounds in one compiled call. The scheduler comes
-    back to Python only for events, changes made by hand, full tapes and players written in Python.
+    `engine.rounds.play_rounds` does that for many rounds in one compiled call. Between calls, players
+    written in Python learn, pairs look for new paths, and the game changes, in that order.
     """
 
     def __init__(
-        self, scenario: Scenario, world: World, threads: int | None, tables: Collection[str] = TAPED
+        self, scenario: Scenario, opening: Opening, threads: int | None, tables: Collection[str] = RECORDED
     ) -> None:
-        self.scenario, self.world, self.roster = scenario, world, Roster(scenario, world)
-        self.recorder = Recorder(
-            {table: ladder for table, ladder in ladders(scenario, world).items() if table in tables}
-        )
-        with located(scenario.source):
-            self.engine = Engine(self.roster, world.stages[0], threads)
-        self.engine.begin(self.roster.start())
+        self.scenario = scenario
+        self.threads = threads
+        self.timeline = opening.timeline
+        self.populations = Populations(scenario, opening)
+        self.timetable = Timetable(self.populations.schedules, scenario.record.average_decay)
+        self.log = Log(scenario.largest_fall)
+        self.log.note_restart(1, opening.reference, self.timeline, self.timeline.opening)
+        recorded = {table: each for table, each in thinnings(scenario, opening).items() if table in tables}
+        self.recorder = Recorder(recorded, Context(self.timeline.opening, opening.reference))
         self.learners: dict[int, Any] = {}  # the players that learn in Python, by number
         self.frozen = False  # while they do, strategies are read as they were played
+        self.coming: tuple[Conditions, bool] | None = None  # the game as changed by hand, and if it restarts
+        self._discovering = bool(opening.path_sets.discovers.any())
         self._assigned: set[int] = set()
         self._removed = False
         self._undecided = False  # Python players have yet to learn from the latest round
-        self._prepared = 0  # the last round that can be played without more preparation
+        self._looked = 0  # the latest round after which pairs have looked around
+        self._shortfalls: tuple[int, dict[str, Floats]] = (0, {})  # a round, and those of its regrets
+        self._stop = 0  # the last round that can be played without more preparation
+        with located(scenario.source):
+            self.go_on_from(State.at_start(self.populations), self.timeline.opening)
+            self.engine.start_rules()
 
     @property
     def round(self) -> int:
         """How many rounds have been played."""
-        return self.engine.state.clock.item()
+        return self.engine.round
+
+    def go_on_from(self, state: State, conditions: Conditions) -> None:
+        self.engine = self._packed(state, conditions)  # for the coming round
+        self.played_on = self.engine  # for the latest round. The two differ once paths have changed since
 
     def advance(self, rounds: int) -> None:
         """Play so many rounds."""
         end = self.round + rounds
-        while (played := self.round) < end:
-            if self._undecided:
-                self._let_players_learn()
-            if played >= self._prepared:
-                self._prepare(played + 1, end)
-            outcome = self.engine.play(min(end, self._prepared))
-            if outcome == TAPE_FULL:
-                self.recorder.flush(self.engine, only_full=True)
-            elif outcome:
-                self._fail(outcome)
-            elif self.learners:
-                self._undecided = True
-                self._let_players_learn()
+        try:
+            while (played := self.engine.round) < end:
+                if self._undecided:
+                    self._let_players_learn()
+                if played >= self._stop or self.recorder.holding:
+                    self._prepare(played + 1)
+                if played >= self.timetable.filled:
+                    self.timetable.fill(played + 1, end, self.recorder.due)
+                if self.engine.play(min(end, self._stop, self.timetable.filled)):
+                    self.recorder.flush(self.engine, only_full=True)
+                elif self.learners:
+                    self._undecided = True
+                    self._let_players_learn()
+        except HedgerowError:
+            with located(self.scenario.source):
+                raise
+
+    def change(self, change: Change, listed: bool = True) -> None:
+        """Change the game from the next round on. A change that is refused leaves everything as it was."""
+        t = self.round + 1
+        edits, restart, before = self._coming_edits(t)
+        conditions = self.timeline.realise(self.timeline.edited(edits, change, t), before)
+        self.coming = conditions, restart or change.restart
+        self.log.note_change(t, change, listed)
+        self._stop = 0
 
     def assign(self, agent: int, strategy: Floats) -> None:
         """Set what an agent plays next, on its open paths."""
-        if self.frozen:
-            raise HedgerowError("a distribution cannot be assigned inside learn. Return it instead.")
-        self.engine.row_of(self.engine.state.crowd.strategy, agent)[:] = strategy
-        self.engine.reassign(agent)
-        self._assigned.add(agent)
-        self._prepared = 0
+        self.engine.assign(agent, strategy)
+        self.log.assigned = True
+        if agent not in self.learners:
+            self._assigned.add(agent)
+            self._stop = 0
+
+    def set_rate_factor(self, agent: int, factor: float) -> None:
+        """That is choosing a rate, which is then played exactly."""
+        self.populations.rate_factors[agent] = factor
+        self.engine.take_rate(agent)
+        self.log.assigned = True
+        if self.scenario.guard == "auto" and self.log.guard < math.inf:
+            self.log.guard = math.inf
+            self.engine.set_guard(math.inf)
 
     def remove(self, agent: int) -> None:
         """Take an agent and its mass out of the game, from the next round on."""
-        self.roster.present[agent] = False
+        self.populations.present[agent] = False
         self.learners.pop(agent, None)
-        self._removed, self._prepared = True, 0
+        self._removed = True
+        self._stop = 0
 
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Go on from a checkpoint."""
-        stage = self.world.stage_at(int(arrays["clock"][0]))
-        if stage is not self.engine.stage:
-            self.engine = Engine(self.roster, stage, self.engine.threads)
-        self.engine.restore(arrays)
+    def figure(self, agent: int, name: str) -> float:
+        """One of an agent's figures in the latest round, as in the regret table."""
+        engine = self.played_on
+        if not engine.round:
+            return math.nan
+        if not (self._discovering and name.endswith("_regret")):
+            return engine.figure(agent, name)
+        if self._shortfalls[0] != engine.round:
+            found = regret_shortfalls(
+                self.populations, engine.conditions, engine.cells, engine.mean_losses()[None]
+            )
+            self._shortfalls = engine.round, found
+        return engine.figure(agent, name) + self._shortfalls[1][name].item(engine.cells.pairs[agent])
 
-    def _prepare(self, t: int, end: int) -> None:
-        """Take up assignments, events and removals, and tabulate the rounds from t."""
+    def fit_memories(self) -> None:
+        """Let the rules of agents who were assigned a strategy take it in."""
         if self._assigned:
-            if self._assigned - self.learners.keys():
-                self.engine.restart_memory(self.engine.open_cells_of(np.array(list(self._assigned))))
-            self.engine.tally()
+            self.engine.start_rules(np.array(list(self._assigned)))
             self._assigned.clear()
-        if self._removed or self.world.stage_at(t).round != self.engine.stage.round:
-            self._change_game(t)
-        if self.engine.state.faults.any():
-            self._fail(BAD_RULE)
-        last = self._horizon(t, end)
-        self._tabulate(np.arange(t, last + 1))
-        self._prepared = last
 
-    def _horizon(self, t: int, end: int) -> int:
-        """The last round to prepare from t. A user's schedule is never asked about rounds past the `end`."""
-        if self.learners:
-            return t
-        if all(isinstance(schedule, PowerSchedule) for schedule in self.roster.schedules):
-            end = max(end, t + LOOKAHEAD)
-        most = min(WINDOW, max(CELLS_PER_CALL // self.engine.state.played.size, 1))
-        return min(end, t + most - 1, *(stage.round - 1 for stage in self.world.stages if stage.round > t))
+    def look_around(self) -> None:
+        """Let pairs discover paths, if that is due after the latest round and has not been done."""
+        t = self.round
+        if (
+            not self._discovering
+            or self._undecided
+            or t == self._looked
+            or t != next_look(t, self.log.restarted)
+        ):
+            return
+        engine, populations = self.engine, self.populations
+        looking = populations.opening.path_sets.discovers & ~engine.conditions.stranded
+        found = better_paths(populations, engine.conditions, engine.cells, engine.recent_losses, t, looking)
+        if len(found):
+            self.fit_memories()
+            moved = take_up(engine.unpack(), populations, found, self.timetable.schedules_in(t))
+            self.engine = self._rerouted(moved, engine.conditions)
+        self._looked = t
+
+    def _prepare(self, t: int) -> None:
+        """Take up all that has happened since the round before t, and see how far play can go from there."""
+        self.recorder.release_latest(self.played_on)
+        self.fit_memories()
+        self.look_around()
+        next_change = self.timeline.next_change(self.engine.conditions.edits, max(t - 1, 1))
+        if self.coming or self._removed or next_change == t:
+            self._change_game(t)
+            next_change = self.timeline.next_change(self.engine.conditions.edits, t)
+        if self.played_on is not self.engine:
+            self.recorder.flush(self.played_on)
+            self.played_on = self.engine
+        look = next_look(t, self.log.restarted) if self._discovering else FOREVER
+        self._stop = t if self.learners else min(next_change - 1, look)
+
+    def _coming_edits(self, t: int) -> tuple[Edits, bool, Conditions]:
+        """The edits of round t so far, whether they are a restart, and the conditions nearest to them."""
+        if self.coming:
+            return self.coming[0].edits, self.coming[1], self.coming[0]
+        now = self.engine.conditions
+        return (*self.timeline.advance(now.edits, t), now) if t > 1 else (now.edits, False, now)
 
     def _change_game(self, t: int) -> None:
-        self.recorder.flush(self.engine)
-        stage, old = self.world.stage_at(t), self.engine
-        if not self.roster.present.all():
-            stage = self.world.thinned(stage, self.roster.remaining() / self.roster.pair_agents)
-        if stage.round == old.stage.round:
-            old.set_masses(stage)
-            old.tally()
-        else:
-            self.engine = Engine(self.roster, stage, old.threads)
-            hand_over(old, self.engine)
+        edits, restart, nearest = self._coming_edits(t)
+        if self._removed:
+            left = self.populations.remaining() / self.populations.pair_agents
+            edits = edits.add(Edit("remaining", np.arange(len(left)), left))
+        with located(f"round {t}"):
+            conditions = nearest if edits is nearest.edits else self.timeline.realise(edits, nearest)
+            restart |= t == 1 or closes_or_opens(self.engine.conditions.edits, edits)
+            if restart or self._removed:
+                self._begin_afresh(t, conditions, restart)
+            else:
+                self.recorder.change_context(self.played_on, Context(conditions, None))
+                self.engine.take_conditions(conditions)
+        self.log.game_since = t
+        self.coming = None
         self._removed = False
 
-    def _tabulate(self, rounds: np.ndarray) -> None:
-        """Fill in each schedule's aₜ, the averages' γₜ, and the tables that are due."""
-        with located(self.scenario.source):
-            weights = [schedule(rounds) for schedule in self.roster.schedules]
-        ones, decay = np.ones(len(rounds)), self.scenario.record.average_decay
-        shared = weights[0] if len(weights) == 1 else ones
-        gamma = shared if decay is None else PowerSchedule(decay)(rounds)
-        self.engine.state.timetable[rounds % WINDOW] = np.column_stack([*weights, ones, gamma])
-        self.engine.tapes.due[rounds % WINDOW] = self.recorder.due(rounds)
+    def _begin_afresh(self, t: int, conditions: Conditions, restart: bool) -> None:
+        """Solve the new game, and begin the averages again; at a restart, regret too, on the game's paths."""
+        engine, cells, found = self.engine, self.engine.cells, equilibrium_of(conditions)
+        if restart:
+            cells = paths_at_restart(self.populations, conditions, found, cells, engine.recent_losses, t - 1)
+        reference = self.populations.opening.path_sets.reference(conditions, found, cells.paths)
+        if not np.array_equal(cells.is_open, engine.cells.is_open):
+            state = with_paths(engine.unpack(accounts=False), cells.paths)
+            state.start_term[:] = np.nan
+            engine = self._rerouted(reroute(state, self.populations, cells.is_open), conditions)
+        if restart and t > 1 and t not in self.timeline.restarts:
+            self.recorder.note_surprise(self.played_on, t)
+            self.timetable.refill_due(t, self.recorder.due)
+        self.recorder.change_context(self.played_on, Context(conditions, reference))
+        self.engine = engine
+        engine.take_conditions(conditions)
+        engine.restart_averages()
+        self.log.averaged_since = t
+        if restart:
+            self.log.note_restart(t, reference, self.timeline, conditions)
+        if restart and t > 1:
+            engine.restart_regret()
+
+    def _packed(self, state: State, conditions: Conditions) -> Engine:
+        return Engine(self.populations, state, conditions, self.timetable, self.log.guard, self.threads)
+
+    def _rerouted(self, moved: Rerouted, conditions: Conditions) -> Engine:
+        check_growth(self.scenario, self.populations.opening, moved.state.cells.paths, self.round)
+        engine = self._packed(moved.state, conditions)
+        engine.start_rules(moved.agents)
+        engine.set_log_shares(moved.buried, moved.log_shares)
+        return engine
 
     def _let_players_learn(self) -> None:
         """All of them see the same round, whatever their order."""
         self.frozen = True
         try:
-            decisions = [(player, player.decide()) for player in list(self.learners.values())]
+            playing = [
+                player for number, player in self.learners.items() if self.engine.cells.open_sizes[number]
+            ]
+            decisions = [(player, player.decide()) for player in playing]
         finally:
             self.frozen = False
         for player, distribution in decisions:
             player.distribution = distribution
         self._undecided = False
-
-    def _fail(self, outcome: int) -> NoReturn:
-        state, t = self.engine.state, self.round
-        if outcome == BAD_COST:
-            edge = int(np.argmin(self.engine.stage.game.losses(state.roads.flows) < LARGEST_COST))
-            label, flow = self.engine.stage.game.network.edge_labels[edge], state.roads.flows[edge]
-            message = (
-                f"round {t + 1}: edge {label} has no finite cost at its flow of {flow:.6g}, which is"
-                " beyond its domain or overflows. Lower the mass or the rates, or change the start or cost."
-            )
-        else:
-            pair = self.engine.layout.pairs[state.faults.max() - 1, 0]
-            rule = self.roster.methods[self.roster.pair_methods[pair]].rule
-            message = f"round {t}: {why_failed(rule, state.crowd)}"
-        with located(self.scenario.source):
-            raise HedgerowError(message)

@@ -47,7 +47,16 @@ def test_solve_social_gives_the_price_of_anarchy(hedgerow):
     status, printed = hedgerow("solve", "s.toml", *pigou, "--social", "--out", "out")
     assert (status, "1.33333" in printed) == (0, True)
     assert pd.read_csv("out/edges.csv").flow.tolist() == pytest.approx([0.5, 0.5])
-    assert pd.read_csv("out/paths.csv").columns.tolist() == ["population", "path", "share", "flow", "loss"]
+    assert pd.read_csv("out/paths.csv").columns.tolist() == [
+        "population",
+        "path",
+        "share",
+        "flow",
+        "loss",
+        "origin",
+        "destination",
+        "cost",
+    ]
     assert hr.load("out").total_cost == pytest.approx(0.75)
 
 

@@ -10,7 +10,7 @@ from hedgerow.dashboard import server
 from hedgerow.dashboard.controls import controls, with_controls
 from hedgerow.dashboard.live import LiveModel
 from hedgerow.dashboard.panels import panels
-from hedgerow.scenario.world import World
+from hedgerow.scenario.opening import Opening
 
 TRIP = {"origin": "s", "destination": "t"}
 
@@ -23,7 +23,7 @@ def scenario():
 
 def live(scenario, **typed):
     values = {key: control["value"] for key, control in controls(scenario).items()}
-    return LiveModel(scenario, World.build(scenario), **values | typed)
+    return LiveModel(scenario, Opening.of(scenario), **values | typed)
 
 
 def test_untouched_controls_change_nothing(scenario):

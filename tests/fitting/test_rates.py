@@ -22,7 +22,7 @@ CLOSURE = [{"round": 8, "edge": "4>6", "closed": True}, {"round": 15, "edge": "4
         {"loss_scale": "bound", "populations.a.rate.decay": 0},
         {"populations.a.delay": 2, "populations.b.rate.offset": 7},
         {"events": CLOSURE},
-        {"populations.*.rate.initial": 12, "populations.*.rate.decay": 1},
+        {"populations.*.rate.initial": 12, "populations.*.rate.decay": 1, "guard": 5},
         {"populations.a.start": {"0>1": 0.5, "0>4>5>1": 0.5}},
     ],
 )

@@ -46,7 +46,7 @@ def test_threads_change_no_digit_and_a_crowd_plays_like_one_agent():
         {"record": {"every": 10}}, agents=20_001, noise={"std": 0.1, "scope": "population"}, delay=1
     )
     model = hr.RoutingModel(scenario)
-    assert len(model.scheduler.engine.state.faults) > 1, "the run must be large enough to be split"
+    assert len(model.scheduler.engine._packed.faults) > 1, "the run must be large enough to be split"
     alone = hr.run(scenario.replace({"populations.*.agents": 1}))
     assert np.allclose(hr.run(scenario).paths.share, alone.paths.share, rtol=1e-12)
     unlike = scenario.replace({"populations.*.noise.scope": "agent", "populations.*.start": "random"})

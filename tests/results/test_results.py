@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -61,34 +60,13 @@ def test_run_json_repeats_the_run(tmp_path, network):
     keys = {"seed": 5, "network": network, "events": [{"round": 9, "population": "all", "mass": 2}]}
     hr.run(parallel(keys=keys, rule="logit", **UNLIKE), out=tmp_path / "first")
     info = json.loads((tmp_path / "first" / "run.json").read_text())
-    assert (info["format"], info["complete"], info["optimal_potential"]) == (1, True, pytest.approx(0.5))
+    assert (info["format"], info["complete"], info["optimal_potential"]) == (2, True, pytest.approx(0.5))
     assert info["scenario"]["populations"]["all"]["rate"]["decay"] == 0.5
     hr.run(hr.Scenario(**info["scenario"]), out=tmp_path / "second")
     hr.run(hr.Scenario.load(tmp_path / "first" / "run.json"), out=tmp_path / "third")
     assert (
         table_bytes(tmp_path / "first") == table_bytes(tmp_path / "second") == table_bytes(tmp_path / "third")
     )
-
-
-def test_stored_results_of_format_1_open_whole_and_extend(tmp_path):
-    stored, scenario = hr.load(STORED), hr.Scenario.load(STORED / "run.json")
-    assert sorted(stored.names) == sorted(TABLES)
-    shutil.copytree(STORED, tmp_path / "copy")
-    longer = scenario.replace({"rounds": 12})
-    for old, new in (
-        (stored, hr.run(scenario)),
-        (hr.run(longer, out=tmp_path / "copy", resume=True), hr.run(longer)),
-    ):
-        for table in TABLES:
-            pd.testing.assert_frame_equal(getattr(old, table), getattr(new, table), rtol=1e-9, atol=1e-12)
-
-
-def test_a_stored_sweep_of_format_1_opens_whole():
-    stored = hr.load(STORED.with_name("format-1-sweep"))
-    again = hr.sweep(hr.Scenario.load(stored.folder / "run.json"))
-    assert stored.names == again.names == ["failures", "populations", "rounds", "runs", "summary"]
-    for table in stored.names:
-        pd.testing.assert_frame_equal(getattr(stored, table), getattr(again, table), rtol=1e-9, atol=1e-12)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -47,7 +47,7 @@ destination = "t"
         ("populations.fast.start={'s>t'=0.5}", "populations.fast: start sums to 0.5. Make it sum to 1."),
         ("populations.fast.start={'s>t#3'=1}", 'populations.fast.start: "s>t#3" is not among its paths'),
         ("populations.fast.paths=['s>u']", "populations.fast.paths: "),
-        ("populations.fast.paths=0", 'populations.fast.paths: expected "auto", "all", a number'),
+        ("populations.fast.paths=0", 'populations.fast.paths: expected "auto", "discover", "equilibrium"'),
         ("populations.fast.trips=t.csv", "trips takes the place of origin"),
         (
             "populations.fast.noise.bias={'s>u'=1}",

@@ -1,6 +1,7 @@
 """A slow simulator written from the model's definitions, one agent at a time, to check the real one against.
 
-It takes polynomial costs as lists of coefficients, and shares no code with hedgerow.
+It takes polynomial costs as lists of coefficients, lists every path of the network where the real one
+searches, and shares no code with hedgerow.
 """
 
 import math
@@ -10,7 +11,8 @@ from itertools import pairwise
 import networkx as nx
 import numpy as np
 import pandas as pd
-from numpy.polynomial import Polynomial
+
+from twin_drivers import Driver, draw, normal, stream_of
 
 
 def random_game(rng):
@@ -25,205 +27,291 @@ def random_game(rng):
     ]
 
 
+def formula(coefficients):
+    return " + ".join(f"{c}*x^{n}" for n, c in enumerate(coefficients))
+
+
 def as_network(edges):
-    formulas = [" + ".join(f"{c}*x^{n}" for n, c in enumerate(coefficients)) for _, _, coefficients in edges]
-    return {
-        "edges": [{"from": u, "to": v, "cost": cost} for (u, v, _), cost in zip(edges, formulas, strict=True)]
-    }
+    return {"edges": [{"from": u, "to": v, "cost": formula(cost)} for u, v, cost in edges]}
 
 
-def project(point):
-    ordered = np.sort(point)[::-1]
-    shifts = (np.cumsum(ordered) - 1) / np.arange(1, len(point) + 1)
-    return np.maximum(point - shifts[ordered > shifts][-1], 0)
+def edge_labels(edges):
+    copies = [[edge[:2] for edge in edges[: n + 1]].count((u, v)) for n, (u, v, _) in enumerate(edges)]
+    return [f"{u}>{v}" + f"#{copy}" * (copy > 1) for (u, v, _), copy in zip(edges, copies, strict=True)]
 
 
-class Driver:
-    def __init__(self, number, name, settings, start, factor):
-        self.number, self.name, self.settings, self.factor = number, name, settings, factor
-        self.strategy, self.least_start = np.array(start), min(start)
-        self.mass = settings["mass"] / settings["agents"]
-        self.history, self.guarded, self.previous, self.smoothed = [], 0, None, None
+class Pair:
+    """A population. A path is a tuple of edge numbers."""
+
+    def __init__(self, twin, name, settings, labels):
+        self.twin, self.name, self.settings = twin, name, settings
+        self.discovers = settings.get("paths") == "discover"
+        routes = nx.all_simple_edge_paths(twin.graph, settings["origin"], settings["destination"])
+        self.every = [tuple(edge for _, _, edge in route) for route in routes]
+        self.known = self.open = [next(p for p in self.every if self.label(p) == label) for label in labels]
+        if self.discovers and settings["start"] == "uniform":
+            self.known = self.open = [self.shortest(twin.mean_losses(np.zeros(len(twin.labels))))]
+        self.bias = np.array([settings.get("noise", {}).get("bias", {}).get(each, 0) for each in twin.labels])
+        self.drivers, self.shares = [], {}
+        self.restart()
+
+    def restart(self):
+        self.elapsed, self.edge_sums = np.zeros(3), np.zeros((3, len(self.twin.labels)))
+        self.share_sums, self.paid, self.loss_sum = defaultdict(float), 0.0, 0.0
+        for driver in self.drivers:
+            driver.restart()
+
+    @property
+    def mass(self):
+        return self.twin.setting("mass", self.name, self.settings["mass"])
+
+    def label(self, path):
+        return self.settings["origin"] + "".join(">" + self.twin.labels[e].split(">")[1] for e in path)
+
+    def usable(self, paths):
+        return [path for path in paths if not self.twin.closed[list(path)].any()]
+
+    def shortest(self, losses):
+        return min(self.usable(self.every), key=lambda path: losses[list(path)].sum())
+
+    def least(self, losses, paths=None):
+        return min(losses[list(path)].sum() for path in paths or self.usable(self.every))
+
+    def best_of_network(self):
+        return np.array([self.least(sums) for sums in self.edge_sums])
 
     def schedule(self, t):
         return (1 + (t - 1) / self.settings["rate"]["offset"]) ** -self.settings["rate"]["decay"]
 
-    def rate(self, t):
-        return self.factor * self.settings["rate"]["initial"] * self.schedule(t)
+    def seen_day(self, t):
+        return self.twin.days[max(t - self.settings.get("delay", 0), 1) - 1]
 
-    def regret(self, weight):
-        gains = sum(weight(t) * (played @ loss - loss) for t, played, loss in self.history)
-        return max(gains) / sum(weight(t) for t, _, _ in self.history)
+    def perceived(self, t):
+        return np.maximum(self.seen_day(t)["mean"] + self.bias, 0)
 
-    def bound(self, scale):
-        steps = np.array([self.rate(t) / scale for t, _, _ in self.history])
-        spreads = np.array([np.ptp(loss) for _, _, loss in self.history])
-        rule = self.settings["rule"]
-        if rule not in ("hedge", "rep") or self.settings["delay"] or self.guarded or not self.least_start:
-            return math.nan
-        if rule == "rep" and max(steps * spreads) > 0.5:
-            return math.nan
-        return (
-            -math.log(self.least_start) + (steps**2 @ spreads**2) / (8 if rule == "hedge" else 1)
-        ) / steps.sum()
+    def take(self, paths, entry_share):
+        self.known = self.known + [path for path in paths if path not in self.known]
+        if (usable := self.usable(self.known)) != self.open:
+            for driver in self.drivers:
+                driver.move(self.open, usable, entry_share(driver))
+        self.open = usable
 
-    def update(self, t, scale, guard):
-        loss, old = self.history[max(t - self.settings["delay"], 1) - 1][2], self.strategy
-        rule, step, share = self.settings["rule"], self.rate(t) / scale, min(self.rate(t), 1)
-        if rule == "optimistic":
-            loss, self.previous = 2 * loss - (loss if t == 1 else self.previous), loss
-        if rule in ("hedge", "optimistic"):
-            self.guarded += step * np.ptp(loss) > guard
-            new = old * np.exp(-np.minimum(step * (loss - loss.min()), guard))
-        elif rule == "rep":
-            worst = max((loss - old @ loss)[old > 0])
-            if step * worst >= 1:
-                step, self.guarded = 0.5 / worst, self.guarded + 1
-            new = old + step * old * (old @ loss - loss)
-        elif rule == "projected":
-            new = project(old - step * loss)
-        elif rule == "best_response":
-            best = np.isclose(loss, loss.min(), rtol=1e-12, atol=0)
-            new = (1 - share) * old + share * best / best.sum()
-        else:
-            self.smoothed = (1 - share) * (
-                -np.log(old) * scale / 10 if t == 1 else self.smoothed
-            ) + share * loss
-            new = np.exp(-10 * (self.smoothed - self.smoothed.min()) / scale)
-        self.strategy = new / new.sum()
+    def look(self, t):
+        seen, count = self.perceived(t), len(self.open)
+        if self.least(seen) < self.least(seen, self.open) * (1 - 1e-9):
+            self.take([self.shortest(seen)], lambda driver: min(driver.rate(t), 1) / (count + 1))
 
 
 class Twin:
-    """`paths` gives each population's labels, and `agents` each one's population, start and rate factor."""
+    """`paths` gives each population's labels, and `agents` each one's population, start and rate factor.
 
-    def __init__(self, edges, populations, paths, agents, scale, guard, best):
-        self.populations, self.paths, self.scale, self.guard, self.best = (
-            populations,
-            paths,
-            scale,
-            guard,
-            best,
-        )
-        self.graph, self.costs, self.ends = nx.MultiDiGraph(), {}, {}
-        for u, v, coefficients in edges:
-            copy = self.graph.number_of_edges(u, v) + 1
-            label = f"{u}>{v}" + (f"#{copy}" if copy > 1 else "")
-            self.graph.add_edge(u, v, label)
-            self.costs[label], self.ends[label] = Polynomial(coefficients), (u, v)
-        self.drivers = [
-            Driver(n, name, populations[name], *rest) for n, (name, *rest) in enumerate(agents, 1)
-        ]
-        self.rows, self.past = defaultdict(list), []
+    `changes` are events in the order in which they were made, with a cost as its coefficients. `optima`
+    gives V* from each restart on.
+    """
 
-    def steps(self, path):
-        return [f"{u.split('#')[0]}>{v}" for u, v in pairwise(path.split(">"))]
+    def __init__(
+        self, edges, populations, paths, agents, scale, guard, optima, seed=0, changes=(), **network
+    ):
+        self.edges, self.labels, self.network, self.t = edges, edge_labels(edges), network, 1
+        self.scale, self.guard, self.optima, self.seed, self.changes = scale, guard, optima, seed, changes
+        self.graph = nx.MultiDiGraph([(u, v, number, {}) for number, (u, v, _) in enumerate(edges)])
+        self.set_roads()
+        self.pairs = {name: Pair(self, name, each, paths[name]) for name, each in populations.items()}
+        self.drivers, self.rows, self.days = [], defaultdict(list), []
+        for number, (name, start, factor) in enumerate(agents, 1):
+            pair = self.pairs[name]
+            pair.drivers.append(Driver(number, len(pair.drivers), pair, start, factor))
+            self.drivers.append(pair.drivers[-1])
+        self.restarted, self.next_look, self.best, self.cost_sum = 1, 1, optima[1], 0.0
 
-    def flows(self, shares):
-        flows = dict.fromkeys(self.costs, 0.0)
-        for name, labels in self.paths.items():
-            for path, share in zip(labels, shares[name], strict=True):
-                for edge in self.steps(path):
-                    flows[edge] += self.populations[name]["mass"] * share
-        return flows
+    def setting(self, key, target, default):
+        for change in self.changes:
+            targets = change.get("edge", [change.get("population")])
+            if (
+                key in change
+                and target in targets
+                and 0 <= self.t - change["round"] < change.get("rounds", math.inf)
+            ):
+                default = change[key][targets.index(target)] if "edge" in change else change[key]
+        return default
 
-    def losses(self, flows):
-        return {
-            name: np.array(
-                [sum(self.costs[edge](flows[edge]) for edge in self.steps(path)) for path in labels]
-            )
-            for name, labels in self.paths.items()
-        }
+    def set_roads(self):
+        self.closed = np.array([self.setting("closed", label, False) for label in self.labels])
+        self.tolls = np.array([self.setting("toll", label, 0.0) for label in self.labels])
+        self.coefficients = np.zeros((len(self.labels), 4))
+        for row, label, (_, _, cost) in zip(self.coefficients, self.labels, self.edges, strict=True):
+            cost = self.setting("cost", label, cost)
+            row[: len(cost)] = cost / self.setting("capacity_factor", label, 1.0) ** np.arange(len(cost))
+
+    def costs(self, flows, weights=1):
+        return (self.coefficients * weights * flows[:, None] ** np.arange(4)).sum(1)
+
+    def marginal_tolls(self, flows):
+        return self.costs(flows, np.arange(4)) * (self.network.get("tolls") == "marginal")
+
+    def mean_losses(self, flows, factors=1):
+        return self.costs(flows) * factors + self.marginal_tolls(flows) + self.tolls
 
     def potential(self, flows):
-        return sum(cost.integ()(flows[edge]) for edge, cost in self.costs.items())
+        weights = 1 if self.network.get("tolls") == "marginal" else 1 / np.arange(1, 5)
+        return flows @ (self.costs(flows, weights) + self.tolls)
+
+    def flows(self, shares_of):
+        flows = np.zeros(len(self.labels))
+        for pair in self.pairs.values():
+            for path in pair.open:
+                flows[list(path)] += pair.mass * shares_of(pair)[path]
+        return flows
+
+    def change_game(self):
+        t, was_closed = self.t, self.closed
+        due = [each for each in self.changes if t in (each["round"], each["round"] + each.get("rounds", 0))]
+        if due:
+            self.set_roads()
+            self.best = math.nan
+        if any(each["restart"] for each in due) or (was_closed != self.closed).any():
+            self.restarted, self.next_look, self.best, self.cost_sum = t, 1, self.optima[t], 0.0
+            for pair in self.pairs.values():
+                pair.take(
+                    [] if pair.usable(pair.known) else [pair.shortest(pair.perceived(t - 1))], lambda _: 0.01
+                )
+                pair.restart()
+            for driver in self.drivers:
+                driver.least_start = 0
 
     def play(self, rounds):
-        for t in range(1, rounds + 1):
-            shares = {
-                name: np.mean([d.strategy for d in self.drivers if d.name == name], 0) for name in self.paths
-            }
-            losses = self.losses(self.flows(shares))
-            one_schedule = (
-                len({(p["rate"]["decay"], p["rate"]["offset"]) for p in self.populations.values()}) == 1
-            )
-            self.past.append((self.drivers[0].schedule(t) if one_schedule else 1, shares, losses))
-            for driver in self.drivers:
-                driver.history.append((t, driver.strategy, losses[driver.name]))
-            self.record_network(t, shares, losses)
-            self.record_agents(t, losses)
-            for driver in self.drivers:
-                driver.update(t, self.scale, self.guard)
+        for self.t in range(1, rounds + 1):
+            self.change_game()
+            self.play_round(self.t)
+            if (age := self.t - self.restarted + 1) == self.next_look:
+                self.next_look += max(1, age // 10)
+                for pair in self.pairs.values():
+                    if pair.discovers:
+                        pair.look(self.t)
         return {table: pd.DataFrame(rows) for table, rows in self.rows.items()}
 
-    def record_network(self, t, shares, losses):
-        flows, weight = self.flows(shares), sum(gamma for gamma, _, _ in self.past)
-        mean = {name: sum(gamma * each[name] for gamma, each, _ in self.past) / weight for name in shares}
-        costs = {edge: cost(flows[edge]) for edge, cost in self.costs.items()}
-        total, cheapest, regret, moved = sum(flows[edge] * costs[edge] for edge in costs), 0, 0, 0
-        for name, each in self.populations.items():
-            ends = each["origin"], each["destination"]
-            cheapest += each["mass"] * nx.dijkstra_path_length(
-                self.graph, *ends, lambda u, v, d: min(map(costs.get, d))
+    def play_round(self, t):
+        trips, moved = {driver: driver.trip(t) for driver in self.drivers}, 0.0
+        for pair in self.pairs.values():
+            before = pair.shares
+            pair.shares = dict(
+                zip(pair.open, np.mean([trips[each] for each in pair.drivers], 0), strict=True)
             )
-            regret += each["mass"] * max(
-                sum(g * (s[name] @ loss[name] - loss[name]) for g, s, loss in self.past)
+            moved += pair.mass * sum(
+                abs(pair.shares.get(path, 0) - before.get(path, 0)) for path in pair.known
             )
-            moved += each["mass"] * (abs(shares[name] - self.past[-2][1][name]).sum() if t > 1 else math.nan)
-            columns = (
-                self.paths[name],
-                shares[name],
-                losses[name],
-                mean[name],
-                self.losses(self.flows(mean))[name],
+        flows, spread = self.flows(lambda pair: pair.shares), self.network.get("variation", 0)
+        stream = draw(stream_of(self.seed, "variation", ""), t)
+        factors = np.exp([spread * normal(stream, e // 2, e % 2) - spread**2 / 2 for e in range(len(flows))])
+        day = {
+            "flows": flows,
+            "factors": factors,
+            "real": self.mean_losses(flows, factors),
+            "mean": self.mean_losses(flows),
+        }
+        self.days.append(day)
+        schedules = {(p.settings["rate"]["decay"], p.settings["rate"]["offset"]) for p in self.pairs.values()}
+        for pair in self.pairs.values():
+            self.charge(t, pair, pair.schedule(t) if len(schedules) == 1 else 1, trips, day)
+        self.record_network(t, day, moved)
+        for driver in self.drivers:
+            seen_day = driver.pair.seen_day(t)
+            losses = self.alternatives(driver, trips[driver], seen_day)
+            driver.update(t, driver.observe(t, losses, seen_day["real"]), self.guard)
+
+    def alternatives(self, driver, trip, day):
+        """What it would pay on each path."""
+        pair, losses = driver.pair, day["real"]
+        if pair.settings.get("sample"):
+            added = np.full(len(losses), pair.mass / len(pair.drivers))
+            added[list(pair.open[trip.argmax()])] = 0
+            losses = self.mean_losses(day["flows"] + added, day["factors"])
+        return np.array([losses[list(path)].sum() for path in pair.open])
+
+    def charge(self, t, pair, gamma, trips, day):
+        weights, rows = np.array([pair.schedule(t), 1, gamma]), []
+        pair.elapsed += weights
+        pair.edge_sums += np.outer(weights, day["real"])
+        for path, share in pair.shares.items():
+            pair.share_sums[path] += gamma * share
+        for driver in pair.drivers:
+            losses = self.alternatives(driver, trips[driver], day)
+            driver.charge(t, trips[driver] @ losses, losses)
+            who, (discounted, average) = (
+                {"round": t, "agent": driver.number, "population": pair.name},
+                driver.regrets(),
             )
-            for path, share, loss, average, at_average in zip(*columns, strict=True):
-                self.rows["paths"].append(
-                    {
-                        "round": t,
-                        "population": name,
-                        "path": path,
-                        "share": share,
-                        "flow": share * each["mass"],
-                    }
-                    | {"loss": loss, "average_share": average, "loss_at_average": at_average}
-                )
-        for edge, (u, v) in self.ends.items():
-            self.rows["edges"].append(
-                {"round": t, "edge": edge, "from": u, "to": v, "flow": flows[edge], "cost": costs[edge]}
-            )
+            figures = {
+                "rate": driver.shown_rate(t),
+                "loss": trips[driver] @ losses,
+                "discounted_regret": discounted,
+            }
+            rows.append(who | figures | {"regret_bound": driver.bound(), "average_regret": average})
+            self.record_strategy(who, driver, trips[driver])
+        means = {key: np.mean([row[key] for row in rows]) for key in [*figures, "average_regret"]}
+        pair.paid += gamma * means["loss"]
+        pair.loss_sum += means["loss"]
+        first = {"round": t, "population": pair.name, "mass": pair.mass}
+        self.rows["populations"].append(first | means | {"average_loss": pair.loss_sum / pair.elapsed[1]})
+        self.rows["regret"] += rows
+
+    def record_strategy(self, who, driver, trip):
+        pair = driver.pair
+        shares, chosen = (dict(zip(pair.open, each, strict=True)) for each in (driver.strategy, trip))
+        for path in pair.known:
+            row = who | {"path": pair.label(path), "probability": shares.get(path, 0.0)}
+            if any(each.settings.get("sample") for each in self.pairs.values()):
+                row["chosen"] = chosen.get(path, 0.0) if pair.settings.get("sample") else math.nan
+            self.rows["strategies"].append(row)
+
+    def record_network(self, t, day, moved):
+        pairs, flows = self.pairs.values(), day["flows"]
+        costs = self.costs(flows) * day["factors"]
+        average = self.flows(
+            lambda pair: {path: pair.share_sums[path] / pair.elapsed[2] for path in pair.open}
+        )
+        best = {pair: pair.least(pair.edge_sums[2], None if pair.discovers else pair.open) for pair in pairs}
+        bound = sum(pair.mass * (pair.paid - best[pair]) / pair.elapsed[2] for pair in pairs)
+        self.cost_sum += flows @ costs
         self.rows["rounds"].append(
             {
                 "round": t,
                 "potential": self.potential(flows),
                 "potential_gap": self.potential(flows) - self.best,
+                "relative_gap": 1
+                - sum(pair.mass * pair.least(day["mean"]) for pair in pairs) / (flows @ day["mean"]),
+                "total_cost": flows @ costs,
+                "average_potential_gap": self.potential(average) - self.best,
+                "potential_bound": math.nan
+                if self.network.get("variation") or math.isnan(self.best)
+                else bound,
+                "movement": moved / sum(pair.mass for pair in pairs) if t > 1 else math.nan,
+                "average_total_cost": self.cost_sum / (t - self.restarted + 1),
             }
-            | {"relative_gap": 1 - cheapest / total, "total_cost": total}
-            | {
-                "average_potential_gap": self.potential(self.flows(mean)) - self.best,
-                "potential_bound": regret / weight,
-            }
-            | {"movement": moved / sum(each["mass"] for each in self.populations.values())}
         )
-
-    def record_agents(self, t, losses):
-        for name, each in self.populations.items():
-            rows = []
-            for driver in (driver for driver in self.drivers if driver.name == name):
-                who = {"round": t, "agent": driver.number, "population": name}
-                rows.append(
-                    who
-                    | {"rate": driver.rate(t), "loss": driver.strategy @ losses[name]}
-                    | {
-                        "discounted_regret": driver.regret(driver.schedule),
-                        "regret_bound": driver.bound(self.scale),
-                    }
-                    | {"average_regret": driver.regret(lambda _: 1)}
+        tolls, shut = self.tolls + self.marginal_tolls(flows), np.where(self.closed, math.nan, 0)
+        for e, (u, v, _) in enumerate(self.edges):
+            names = {"round": t, "edge": self.labels[e], "from": u, "to": v}
+            self.rows["edges"].append(
+                names | {"flow": flows[e], "cost": costs[e] + shut[e], "toll": tolls[e]}
+            )
+        along = day["real"] + shut, self.mean_losses(average) + shut, day["real"] - self.tolls + shut
+        for pair in pairs:
+            for path in pair.known:
+                share, (loss, at_average, cost) = (
+                    pair.shares.get(path, 0.0),
+                    (each[list(path)].sum() for each in along),
                 )
-                for path, probability in zip(self.paths[name], driver.strategy, strict=True):
-                    self.rows["strategies"].append(who | {"path": path, "probability": probability})
-            means = {
-                key: np.mean([row[key] for row in rows])
-                for key in ("rate", "loss", "discounted_regret", "average_regret")
-            }
-            self.rows["populations"].append({"round": t, "population": name, "mass": each["mass"]} | means)
-            self.rows["regret"] += rows
+                self.rows["paths"].append(
+                    {"round": t, "population": pair.name, "path": pair.label(path), "share": share}
+                    | {"flow": share * pair.mass, "loss": loss}
+                    | {
+                        "average_share": pair.share_sums[path] / pair.elapsed[2],
+                        "loss_at_average": at_average,
+                    }
+                    | {
+                        "origin": pair.settings["origin"],
+                        "destination": pair.settings["destination"],
+                        "cost": cost,
+                    }
+                )

@@ -24,17 +24,19 @@ def test_unlike_agents_each_follow_the_equation(seed):
     players = list(hr.RoutingModel(scenario).agents)
     paths, cuts = {p.population: p.paths for p in players}, np.cumsum([len(p.paths) for p in players])[:-1]
     populations = scenario.as_json()["populations"]
-    twin = Twin(random_game(np.random.default_rng(seed))[0], populations, paths, [], 3, np.inf, 0)
+    twin = Twin(random_game(np.random.default_rng(seed))[0], populations, paths, [], 3, np.inf, {1: 0})
 
     def shares(state):
         pairs = list(zip(players, np.split(state, cuts), strict=True))
         return {name: np.mean([own for p, own in pairs if p.population == name], 0) for name in paths}
 
     def velocity(_, state):
-        losses, pairs = (
-            twin.losses(twin.flows(shares(state))),
-            zip(players, np.split(state, cuts), strict=True),
-        )
+        mean, pairs = shares(state), zip(players, np.split(state, cuts), strict=True)
+        costs = twin.costs(twin.flows(lambda pair: dict(zip(pair.open, mean[pair.name], strict=True))))
+        losses = {
+            name: np.array([costs[list(path)].sum() for path in pair.open])
+            for name, pair in twin.pairs.items()
+        }
         return np.concatenate(
             [own * (own @ losses[p.population] - losses[p.population]) / 3 for p, own in pairs]
         )

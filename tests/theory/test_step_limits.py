@@ -34,7 +34,7 @@ def test_the_potential_never_rises_at_the_monotone_limit(seed):
     rounds = hr.run(scenario.replace({"populations.*.rate": constant(min(limit, 1e3))})).rounds
     assert rounds.potential.diff().max() <= 1e-13 * rounds.potential[0]
 
-    own_game, masses = game.world.game, game.world.game.demand.masses
+    own_game, masses = game.game, game.game.demand.masses
     alone = [monotone.curvature(own_game, game.paths, steps, exact=True) for steps in np.diag(masses)]
     cheap = monotone.curvature(own_game, game.paths, masses, exact=False)
     assert cheap == pytest.approx(sum(alone))
@@ -83,7 +83,9 @@ def test_many_parallel_roads_take_the_sparse_and_the_cheap_route():
 def test_the_stable_limit_of_a_city_whose_path_shares_are_not_unique(tntp, factor, settles):
     network, trips = (tntp / f"SiouxFalls/SiouxFalls_{part}.tntp" for part in ("net", "trips"))
     keys = {"rounds": 8000, "loss_scale": 20, "record": {"every": 8000}}
-    scenario = hr.Scenario(network={"file": network}, populations={"all": {"trips": trips}}, **keys)
+    scenario = hr.Scenario(
+        network={"file": network}, populations={"all": {"trips": trips, "paths": "equilibrium"}}, **keys
+    )
     rate = factor * hr.step_limits(scenario).stable
     results = hr.run(scenario.replace({"populations.all.rate": lambda t: rate * min(t / 4000, 1)}))
     assert (results.rounds.movement.iloc[-1] < 1e-5) == settles

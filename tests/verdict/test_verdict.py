@@ -155,7 +155,7 @@ def test_whatever_applies_holds_on_random_games(seed):
         ({"rule": "rep", "rate": constant(1)}, "regret bound", "αs > ½"),
         ({"start": split(1)}, "regret bound", "no share"),
         ({"rate": constant(0)}, "regret bound", "rate is 0"),
-        ({"rate": constant(99), "scale": "equilibrium"}, "regret bound", "guard"),
+        ({"rate": constant(99), "scale": "equilibrium", "top": {"guard": 5}}, "regret bound", "guard"),
         ({"top": {"events": [{"round": 3, "edge": "s>t", "cost": 1}]}}, "regret bound", "event"),
         ({"paths": 1, "start": "uniform"}, "potential bound", "no equilibrium"),
         ({"rate": lambda t: 0}, "potential bound", "weight"),

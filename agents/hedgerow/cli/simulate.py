@@ -57,13 +57,16 @@ def solve(
     social: Annotated[
         bool, typer.Option("--social", help="Find the social optimum and the price of anarchy.")
     ] = False,
+    round: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Solve the game that events have made by then.")
+    ] = 1,
     overwrite: Overwrite = False,
 ) -> None:
     """Find the equilibrium, without any learning."""
     from hedgerow.runs import solve as solving
 
     solution, folder = (
-        solving.solve(read_scenario(file, settings), gap, social=social),
+        solving.solve(read_scenario(file, settings), gap, social=social, round=round),
         output_folder(file, out),
     )
     solution.save(folder, overwrite=overwrite)

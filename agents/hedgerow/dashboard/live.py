@@ -16,17 +16,17 @@ from hedgerow.errors import HedgerowError
 from hedgerow.model import RoutingModel
 from hedgerow.results.results import Results
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.opening import Opening
 
 
 class LiveModel(mesa.Model):
     """It starts in round 1, so that there is something to draw. If it cannot go on, `problem` says why."""
 
-    def __init__(self, settings: Scenario, world: World, **kwargs: Any) -> None:
+    def __init__(self, settings: Scenario, opening: Opening, **kwargs: Any) -> None:
         super().__init__()
         self.problem, self._lock = "", threading.Lock()  # the page reads while another thread plays
         with self._guarded():
-            self.routing = RoutingModel(with_controls(settings, kwargs), world=world)
+            self.routing = RoutingModel(with_controls(settings, kwargs), opening=opening)
         self.step()
 
     def step(self) -> None:

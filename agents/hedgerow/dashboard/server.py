@@ -9,7 +9,7 @@ from typing import Any
 from hedgerow.errors import HedgerowError
 from hedgerow.model import RoutingModel
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.opening import Opening
 
 NEEDED = ("altair", "solara", "solara_assets", "uvicorn")
 SOLARA_SETTINGS = {
@@ -30,7 +30,7 @@ def serve(scenario: Scenario, host: str, port: int) -> None:
             'The dashboard needs its extra. In the hedgerow folder, run: pip install ".[dashboard]"'
         )
     with _listen(host, port) as listener:
-        served.update(settings=scenario, world=_tried(scenario))
+        served.update(settings=scenario, opening=_tried(scenario))
         os.environ.update(SOLARA_SETTINGS)
         warnings.filterwarnings("ignore", "Cookies with samesite")  # advice on embedding the page in another
         import uvicorn
@@ -41,11 +41,11 @@ def serve(scenario: Scenario, host: str, port: int) -> None:
         uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])
 
 
-def _tried(scenario: Scenario) -> World:
+def _tried(scenario: Scenario) -> Opening:
     """The solved game, once a first round has shown that the scenario can be played."""
     model = RoutingModel(scenario)
     model.step()
-    return model.world
+    return model.scheduler.populations.opening
 
 
 def _listen(host: str, port: int) -> socket.socket:

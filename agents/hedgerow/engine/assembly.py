@@ -1,66 +1,83 @@
-"""Building the records that the kernels work on, for one stage of one roster."""
+"""Building blank records for the kernels, for some populations on one set of paths."""
 
 import numpy as np
 
-from hedgerow.arrays import Floats, Ints, offsets, ranges
+from hedgerow.arrays import Floats, Ints, offsets
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.rows import lane_array
 from hedgerow.engine.crowd import Crowd
-from hedgerow.engine.forest import Forest
-from hedgerow.engine.layout import Layout
-from hedgerow.engine.regret import Ledger
-from hedgerow.engine.state import METHOD, WINDOW, Columns, Roads, State
-from hedgerow.engine.tapes import FIGURES, MEANS, TAPED, Tapes, frame_sizes
-from hedgerow.learning.rules import GUARD, REGRET_BOUNDS
-from hedgerow.population import Roster
-from hedgerow.scenario.world import Stage
+from hedgerow.engine.frames import CONTENTS, MEANS, RECORDED, Frames
+from hedgerow.engine.prefixes import PrefixTree
+from hedgerow.engine.records import METHOD, WINDOW, Columns, Days, Packed, Roads, Trips
+from hedgerow.engine.regret import FIGURE_COUNT, Ledger
+from hedgerow.engine.seating import Seating
+from hedgerow.engine.timetable import Timetable
+from hedgerow.game.paths.switching import Switches
+from hedgerow.learning.draws import named_stream
+from hedgerow.learning.rules import OWN_SCHEDULE, REGRET_BOUNDS, exp3
+from hedgerow.population import Populations
+from hedgerow.scenario.timeline import Conditions
 
-TAPE_SIZE = 2**19  # numbers on a tape, unless one frame is larger
+BUFFER_SIZE = 2**19  # numbers in a table's frames, unless one frame is larger
 
 
-def build_state(roster: Roster, stage: Stage, layout: Layout, paths: Ints) -> State:
-    """A state before any round, with no strategies or masses yet. `paths` is [path row, lane]."""
-    blocks, tiles, columns = len(layout.blocks), len(layout.agents), len(roster.schedules) + 2
-    crowd = _crowd(roster, layout)
-    return State(
+def blank_records(
+    populations: Populations,
+    seats: Seating,
+    conditions: Conditions,
+    timetable: Timetable,
+    losses: Floats,
+    guard: float,
+) -> Packed:
+    layout, crowd = seats.layout, _crowd(populations, seats, guard)
+    blocks, tiles, rows = len(layout.blocks), len(layout.agents), len(crowd.strategy)
+    sampling = any(method.sampled for method in populations.methods)
+    return Packed(
         clock=np.zeros(1, np.int64),
-        timetable=np.zeros((WINDOW, columns)),
-        elapsed=np.zeros(columns),
-        methods=_methods(roster),
-        entries=np.zeros(3, np.int64),
+        timetable=timetable.weights,
+        elapsed=np.zeros(timetable.weights.shape[1]),
+        averaged_rounds=np.zeros(1),
+        methods=_methods(populations),
+        entries=np.zeros(4, np.int64),
         shard_starts=layout.shard_starts,
         faults=np.zeros(len(layout.shard_starts) - 1, np.int64),
         crowd=crowd,
         ledger=Ledger(
             paid=lane_array(tiles, 2),
-            totals=lane_array(3, len(paths)),
+            totals=lane_array(3, len(seats.paths)),
+            own_totals=lane_array(2 * sampling, rows),
+            by_own_totals=_in_lanes(1.0 - populations.opening.path_sets.discovers[layout.pairs]),
             spreads=lane_array(blocks, 2),
-            surprise=lane_array(tiles),
-            report=lane_array(tiles, FIGURES),
+            start_term=lane_array(tiles),
+            figures=lane_array(tiles, FIGURE_COUNT),
         ),
-        columns=_columns(roster, layout, paths),
-        roads=_roads(roster, stage, layout, paths),
-        played=lane_array(len(crowd.strategy)),
+        columns=_columns(populations, seats),
+        roads=_roads(populations, seats, conditions, losses),
+        trips=_trips(populations, seats, rows) if sampling else NO_TRIPS,
+        played=lane_array(rows),
     )
 
 
-def build_tapes(roster: Roster, layout: Layout, paths: Ints, open_paths: Ints) -> Tapes:
-    """Empty tapes. `open_paths` is the number that each agent has."""
-    world = roster.world
-    sizes = frame_sizes(
-        len(world.game.network.tails), len(world.paths), len(roster.names), len(roster), open_paths.sum()
-    )
-    return Tapes(
-        frames=tuple(np.empty((min(max(TAPE_SIZE // size, 1), WINDOW), size)) for size in sizes),
-        filled=np.zeros(len(TAPED), np.int64),
-        due=np.zeros(WINDOW, np.int64),
-        paths=paths,
-        path_masses=np.zeros(len(world.paths)),
-        populations=world.pair_populations[layout.pairs],
-        agent_weights=_in_lanes(roster.agent_weights[layout.pairs]),
-        report_places=layout.places // WIDTH * FIGURES * WIDTH + layout.places % WIDTH,
-        cell_places=np.repeat(layout.cells, open_paths) + WIDTH * ranges(0, open_paths),
-        path_scratch=np.zeros(len(world.paths)),
+def blank_frames(populations: Populations, seats: Seating, sizes: dict[str, int], due: Ints) -> Frames:
+    """Making a frame's rows takes some numbers for each pair, so many pairs mean fewer frames too."""
+    layout, paths, places = seats.layout, seats.cells.paths, np.maximum(seats.layout.places, 0)
+    widths = [sum(sizes[part] for part in parts) for parts in CONTENTS.values()]
+    counts = [BUFFER_SIZE // max(width, seats.pair_count, sizes["flows"]) for width in widths]
+    return Frames(
+        buffers=tuple(
+            np.empty((min(max(n, 1), WINDOW), width)) for n, width in zip(counts, widths, strict=True)
+        ),
+        filled=np.zeros(len(RECORDED), np.int64),
+        due=due,
+        paths=seats.paths,
+        path_pairs=paths.pairs,
+        masses=np.zeros(seats.pair_count),
+        populations=populations.timeline.pair_populations[layout.pairs],
+        agent_weights=_in_lanes(populations.agent_weights[layout.pairs]),
+        population_sums=np.zeros((MEANS, len(populations.names))),
+        figure_places=places // WIDTH * FIGURE_COUNT * WIDTH + places % WIDTH,
+        cell_places=seats.cell_places,
+        path_scratch=np.zeros((2, len(paths))),
         lane_scratch=lane_array(MEANS),
     )
 
@@ -72,72 +89,123 @@ def _in_lanes(values: np.ndarray) -> Floats:
     return copy
 
 
-def _methods(roster: Roster) -> np.ndarray:
-    columns = {schedule: column for column, schedule in enumerate(roster.schedules)}
+def _methods(populations: Populations) -> np.ndarray:
+    columns = {schedule: column for column, schedule in enumerate(populations.schedules)}
     rows = []
-    for method in roster.methods:
-        exact = not (method.noisy or method.delay)
-        bound = REGRET_BOUNDS[method.rule] if exact and method.rule in REGRET_BOUNDS else (np.nan, np.nan)
+    for method in populations.methods:
+        rule, exact = method.rule, not (method.noisy or method.delay or method.sampled)
+        bound = REGRET_BOUNDS[rule] if exact and rule in REGRET_BOUNDS else (np.nan, np.nan)
+        own = (rule.memory + rule.scalars).index(OWN_SCHEDULE) if OWN_SCHEDULE in rule.scalars else -1
         noise = method.noisy, method.private, method.on_edges, method.relative
-        rows.append((0, columns[method.schedule], method.delay, *noise, *bound))
+        rows.append((0, columns[method.schedule], own, method.delay, method.sampled, *noise, *bound))
     return np.array(rows, METHOD)
 
 
-def _crowd(roster: Roster, layout: Layout) -> Crowd:
-    blocks, tiles = layout.blocks, len(layout.agents)
-    parameters = np.zeros((len(roster.methods), max(len(method.parameters) for method in roster.methods)))
-    for row, method in zip(parameters, roster.methods, strict=True):
+def _crowd(populations: Populations, seats: Seating, guard: float) -> Crowd:
+    layout, methods = seats.layout, populations.methods
+    parameters = np.zeros((len(methods), max(len(method.parameters) for method in methods)))
+    for row, method in zip(parameters, methods, strict=True):
         row[: len(method.parameters)] = method.parameters
-    rows = blocks["paths"] * blocks["depth"]
-    scratch = (rows + blocks["paths"]).max() + 3  # true losses, observed losses, and a walk along paths
+    rows = layout.blocks["paths"] * layout.blocks["depth"]
+    scratch = (rows + layout.blocks["paths"]).max() + 3  # true losses, observed ones, and a walk along paths
     return Crowd(
-        blocks=blocks,
+        blocks=layout.blocks,
         parameters=parameters,
         strategy=lane_array(rows.sum()),
-        memory=lane_array(
-            max(len(method.rule.memory + method.rule.scalars) for method in roster.methods), rows.sum()
-        ),
-        rate=lane_array(tiles),
-        present=lane_array(tiles),
-        guarded=lane_array(tiles),
-        stream=_in_lanes(roster.agent_streams("play")[layout.agents]),
+        memory=lane_array(max(len(each.rule.memory + each.rule.scalars) for each in methods), rows.sum()),
+        rate=_in_lanes(seats.tiles(populations.base_rates())),
+        present=lane_array(len(layout.agents)),
+        guarded=lane_array(len(layout.agents)),
+        stream=_in_lanes(seats.tiles(populations.agent_streams("play"))),
         scratch=lane_array((len(layout.shard_starts) - 1) * scratch),
-        loss_scale=roster.world.loss_scale,
-        guard=GUARD if roster.guarded else np.inf,
+        loss_scale=float(populations.opening.loss_scale),
+        guard=float(guard),
     )
 
 
-def _columns(roster: Roster, layout: Layout, paths: Ints) -> Columns:
-    on_edges = np.array([method.on_edges for method in roster.methods])[roster.pair_methods]
-    streams = np.where(
-        on_edges, roster.by_pair(roster.population_streams("edges")), roster.pair_streams("paths")
-    )
+def _columns(populations: Populations, seats: Seating) -> Columns:
+    pairs, path_rows = seats.layout.pairs, len(seats.paths)
+    noise, stream, bias = lane_array(len(pairs)), lane_array(len(pairs)), lane_array(path_rows)
+    if any(method.noisy for method in populations.methods):
+        on_edges = populations.by_pair([section.noise.on == "edge" for section in populations.sections])
+        edge_streams = populations.by_pair(populations.population_streams("edges"))
+        noise[:] = populations.by_pair([section.noise.std for section in populations.sections])[pairs]
+        stream.view(np.uint64)[:] = np.where(on_edges, edge_streams, populations.pair_streams("paths"))[pairs]
+        bias[:] = populations.path_biases(seats.cells.paths)[seats.paths]
     return Columns(
-        mass=lane_array(len(layout.blocks)),
-        members=lane_array(len(layout.blocks)),
-        noise=_in_lanes(roster.by_pair([section.noise.std for section in roster.sections])[layout.pairs]),
-        stream=_in_lanes(streams[layout.pairs]),
-        bias=_in_lanes(roster.bias[paths]),
-        shares=lane_array(3, len(paths)),
-        share_sums=lane_array(len(paths)),
-        paid=lane_array(len(layout.blocks)),
+        pairs=pairs,
+        leads=_in_lanes(seats.leads.astype(float)),
+        mass=lane_array(len(pairs)),
+        members=lane_array(len(pairs)),
+        noise=noise,
+        stream=stream,
+        bias=bias,
+        shares=lane_array(3, path_rows),
+        share_sums=lane_array(path_rows),
+        mean_sums=lane_array(len(pairs), 2),
         departed=np.zeros(2),
     )
 
 
-def _roads(roster: Roster, stage: Stage, layout: Layout, paths: Ints) -> Roads:
-    edges = len(stage.game.network.tails)
-    forest = Forest.grow(
-        roster.world.paths, paths, offsets(layout.blocks["paths"])[layout.shard_starts], edges
-    )
+def _roads(populations: Populations, seats: Seating, conditions: Conditions, losses: Floats) -> Roads:
+    layout, game, edges = seats.layout, conditions.game, len(conditions.game.network.tails)
+    shard_rows = offsets(layout.blocks["paths"])[layout.shard_starts]
+    tree = PrefixTree.grow(seats.cells.paths, seats.paths, shard_rows, edges)
+    summed = len(populations.schedules) + 2 if populations.opening.path_sets.discovers.any() else 0
+    costs = np.zeros(edges)
     return Roads(
-        losses=stage.game.losses.table,
-        forest=forest,
-        prefix_losses=np.zeros(len(forest.parents)),
-        delayed_losses=np.zeros(len(forest.parents)),
-        prefix_loads=np.zeros(len(forest.parents)),
+        cost_table=game.network.costs.table,
+        untolled_table=conditions.untolled.table,
+        marginal=int(game.marginal_tolls),
+        tolls=np.zeros(edges),
+        included_tolls=np.zeros(edges),
+        days=_days(populations.scenario.network.variation, populations.scenario.seed, edges),
+        tree=tree,
+        prefix_losses=np.zeros(len(tree.parents)),
+        delayed_losses=np.zeros(len(tree.parents)),
+        prefix_loads=np.zeros(len(tree.parents)),
         shard_flows=np.zeros((len(layout.shard_starts) - 1, edges)),
         flows=np.zeros(edges),
+        costs=costs,
+        untolled=np.zeros(edges) if game.marginal_tolls else costs,
+        losses=losses,
         flow_sums=np.zeros(edges),
-        costs=np.zeros((1 + max(method.delay for method in roster.methods), edges)),
+        cost_sums=np.zeros(edges),
+        loss_sums=np.zeros((summed, edges)),
     )
+
+
+def _days(spread: float, seed: int, edges: int) -> Days:
+    edges = edges if spread else 0
+    rows = -(-edges // (2 * WIDTH))
+    numbers = _in_lanes(np.arange(rows * WIDTH, dtype=np.uint64).reshape(rows, WIDTH))
+    stream = np.array([named_stream(seed, "", "variation")], np.uint64)
+    return Days(float(spread), stream, numbers, lane_array(2, rows), np.ones(edges))
+
+
+def _trips(populations: Populations, seats: Seating, rows: int) -> Trips:
+    """Exp3 draws the path that it learns from by `agent.random`, so that is the number that it travels by."""
+    cells, sections = seats.cells, populations.sections
+    sampled = populations.by_pair([section.sample for section in sections])
+    bandits = np.array([section.rule.compiled is exp3 for section in sections])[populations.owners]
+    streams = np.where(bandits, populations.agent_streams("play"), populations.agent_streams("trip"))
+    shards, most = len(seats.layout.shard_starts) - 1, np.diff(cells.open_starts)[sampled].max()
+    return Trips(
+        stream=_in_lanes(seats.tiles(streams)),
+        path=lane_array(len(seats.layout.agents)),
+        chosen=lane_array(rows),
+        taken=lane_array(rows),
+        switches=Switches.of(cells.open_paths, sampled, len(cells.network.tails)),
+        surcharges=np.zeros(
+            (shards, most + WIDTH, most)
+        ),  # spare rows keep threads off each other's cache lines
+        surcharged=np.zeros((shards, most + WIDTH), np.int64),
+    )
+
+
+NO_TRIPS = Trips(
+    *(lane_array(0) for _ in range(4)),  # type: ignore[arg-type]
+    switches=Switches(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.uint32)),  # type: ignore[misc]
+    surcharges=np.zeros((0, 0, 0)),  # type: ignore[misc]
+    surcharged=np.zeros((0, 0), np.int64),  # type: ignore[misc]
+)

@@ -1,51 +1,64 @@
-"""The Python handle on one stage's arrays. It speaks of agents and paths, and hides the lanes."""
+"""A packed copy of the state, which plays rounds. To the outside it speaks of agents and paths, not lanes."""
 
-from collections.abc import Mapping
-from operator import attrgetter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
+from hedgerow.arrays import Floats, Ints, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
-from hedgerow.engine.assembly import build_state, build_tapes
-from hedgerow.engine.compiler import compile_rule, start_block
-from hedgerow.engine.layout import Layout
-from hedgerow.engine.regret import AVERAGED, REPORT
-from hedgerow.engine.rounds import FINISHED, play_rounds
+from hedgerow.engine.assembly import blank_frames, blank_records
+from hedgerow.engine.compiler import compile_rule, start_block, why_failed
+from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
+from hedgerow.engine.packing import pack, unpack, unpack_accounts, unpack_latest
+from hedgerow.engine.records import RECORD, SAMPLED, SHARD
+from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds
+from hedgerow.engine.sampling import play_sampled_block
+from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
-from hedgerow.engine.state import GAMMA, RECORD, SHARD
-from hedgerow.engine.tapes import record
 from hedgerow.engine.threads import Threads
-from hedgerow.population import Roster
-from hedgerow.scenario.world import Stage
+from hedgerow.engine.timetable import Timetable
+from hedgerow.errors import HedgerowError
+from hedgerow.game.paths.switching import LARGEST_COST
+from hedgerow.play.order import AVERAGED, FIGURES, GAMMA
+from hedgerow.play.state import State
+from hedgerow.population import Populations
+from hedgerow.scenario.timeline import Conditions
 
-# What playing changes, and so what a checkpoint holds.
-EVOLVING = (
-    *("clock", "elapsed", "played", "crowd.strategy", "crowd.memory", "crowd.guarded"),
-    *("ledger.paid", "ledger.totals", "ledger.spreads", "ledger.surprise", "ledger.report"),
-    *("columns.shares", "columns.share_sums", "columns.paid", "columns.departed"),
-    *("roads.shard_flows", "roads.flows", "roads.flow_sums", "roads.costs"),
-)
+CELLS_PER_CALL = 200_000_000  # agents × paths × rounds in one compiled call, so that Ctrl-C is heard
+LOG_MEMORIES = ("log_weight", "log_prior")  # which a rule's `start` sets to the logarithms of the strategy
 
 
 class Engine:
-    """Arrays indexed by *cell* run over all the world's paths; those by *open cell*, over this stage's."""
+    """Costs, tolls and masses are overwritten in place. Other paths need another engine."""
 
-    def __init__(self, roster: Roster, stage: Stage, threads: int | None) -> None:
-        self.roster, self.threads, self.outcome = roster, threads, FINISHED
-        pair_starts = offsets(stage.offered)[roster.world.paths.pair_starts]
-        sizes, edges = np.diff(pair_starts), len(stage.game.network.tails)
-        self.layout = Layout.plan(roster.pair_methods, sizes, roster.pair_agents, edges)
-        self.open_paths = sizes[roster.pairs]
-        paths = np.flatnonzero(stage.offered)[self.layout.by_path_row(pair_starts)].astype(np.uint32)
-        self.state = build_state(roster, stage, self.layout, paths)
-        self.tapes = build_tapes(roster, self.layout, paths, self.open_paths)
-        self.state.crowd.rate[:] = (roster.initial_rates[roster.populations] * roster.rate_factors)[
-            self.layout.agents
-        ]
-        self.set_masses(stage)
+    def __init__(
+        self,
+        populations: Populations,
+        state: State,
+        conditions: Conditions,
+        timetable: Timetable,
+        guard: float,
+        threads: int | None,
+    ) -> None:
+        self.populations = populations
+        self.cells = state.cells
+        self.conditions = conditions
+        self.failure = ""  # why the latest round could not be finished
+        self._most_threads = threads
+        self._unseated = {"scalars": state.scalars, "guarded": state.guarded}
+        self._seats = seats = Seating(populations, state.cells)
+        self._packed = blank_records(populations, seats, conditions, timetable, state.losses, guard)
+        counts = len(state.cells.paths), len(populations.names), len(populations), len(seats.cell_places)
+        self._sizes = content_sizes(self._packed, *counts)
+        self._frames = blank_frames(populations, seats, self._sizes, timetable.due)
+        self._unloaded = set(self._shards())  # those whose flows for the coming round are out of date
+        self._take_presence()
+        self._take_values(conditions, None)
+        departed = state.shares * conditions.game.demand.masses[state.cells.paths.pairs]
+        self._packed.columns.departed[:] = state.round + 1, departed[~state.cells.is_open].sum()
+        pack(state, populations, seats, self._packed)
         self._link()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,116 +68,233 @@ class Engine:
         vars(self).update(attributes)
         self._link()
 
-    def _link(self) -> None:
-        """Find the kernels' addresses, which hold only in this process."""
-        state = self.state
-        compiled = (compile_rule(method.rule, state.crowd) for method in self.roster.methods)
-        self._rules, state.methods["rule"] = zip(*compiled, strict=True)
-        state.entries[RECORD] = entry_point(record, state, self.tapes, 0)
-        state.entries[SHARD] = entry_point(play_shard, state, 0, 0, 0)
-        entry_point(play_rounds, state, self.tapes, 0)  # so that no compiling is timed
-        self._threads = Threads(self.threads, len(state.faults))
+    @property
+    def round(self) -> int:
+        return self._packed.clock.item()
 
-    def play(self, last: int) -> int:
-        """Play some rounds, at most up to `last`. The outcome says whether something needs attention."""
-        self.outcome = self._threads.play(self.state, self.tapes, last)
-        return self.outcome
+    def play(self, last: int) -> bool:
+        """Play some rounds, at most up to `last`. Says whether some table's frames must be taken first."""
+        if self._packed.faults.any():
+            raise HedgerowError(self.failure)
+        packed, t = self._packed, self.round
+        while self._unloaded:
+            play_shard(packed, self._unloaded.pop(), t, 0)
+        outcome = self._threads.play(
+            packed, self._frames, min(last, t + 1 + CELLS_PER_CALL // packed.played.size)
+        )
+        self.failure = (
+            self._bad_cost() if outcome == BAD_COST else self._bad_rule() if outcome == BAD_RULE else ""
+        )
+        if self.failure:
+            raise HedgerowError(self.failure)
+        return outcome == FRAMES_FULL
 
-    def tally(self) -> None:
-        """Find the next round's flows again, after strategies or masses were changed from outside."""
-        for shard in range(len(self.state.faults)):
-            play_shard(self.state, shard, int(self.state.clock[0]), 0)
+    def unpack(self, accounts: bool = True, latest: bool = False) -> State:
+        """A copy of the state, which need not have the parts that are not asked for."""
+        state = unpack(self._packed, self.populations, self._seats, self._unseated)
+        state.accounts = unpack_accounts(self._packed, self._seats) if accounts else None
+        state.latest = unpack_latest(self._packed, self._seats) if latest else None
+        return state
 
-    def set_masses(self, stage: Stage) -> None:
-        """Take up the stage's masses and the roster's removals, and begin the averages afresh."""
-        self.stage, self.present, self.remaining = stage, self.roster.present.copy(), self.roster.remaining()
-        state, layout, masses = self.state, self.layout, stage.game.demand.masses
-        state.crowd.present[:] = layout.real & self.present[layout.agents]
-        state.columns.members[:] = np.maximum(self.remaining, 1)[layout.pairs]
-        state.columns.mass[:] = masses[layout.pairs]
-        self.tapes.path_masses[:] = masses[self.roster.world.paths.pairs]
-        state.elapsed[GAMMA] = 0
-        for sums in (
-            state.columns.share_sums,
-            state.columns.paid,
-            state.ledger.totals[AVERAGED],
-            state.roads.flow_sums,
-        ):
+    # Changing the game
+
+    def take_conditions(self, conditions: Conditions) -> None:
+        """Play the next rounds with other costs, tolls or masses."""
+        before, self.conditions = self.conditions, conditions
+        if conditions.game.network.costs is not before.game.network.costs:
+            tables = {
+                "cost_table": conditions.game.network.costs.table,
+                "untolled_table": conditions.untolled.table,
+            }
+            self._packed = replace(self._packed, roads=replace(self._packed.roads, **tables))  # type: ignore[arg-type]
+        if conditions.edits.now["remaining"] is not before.edits.now["remaining"]:
+            self._take_presence()
+        self._take_values(conditions, before)
+
+    def set_guard(self, guard: float) -> None:
+        self._packed = replace(self._packed, crowd=replace(self._packed.crowd, guard=guard))
+
+    def restart_averages(self) -> None:
+        packed, columns, roads = self._packed, self._packed.columns, self._packed.roads
+        packed.elapsed[GAMMA] = packed.averaged_rounds[0] = 0
+        for sums in (columns.share_sums, columns.mean_sums, packed.ledger.totals[AVERAGED]):
+            sums[:] = 0
+        for sums in (roads.flow_sums, roads.cost_sums, roads.loss_sums[GAMMA:]):
             sums[:] = 0
 
-    def offered_cells(self) -> Bools:
-        return self.stage.offered[self.roster.cell_paths]
+    def restart_regret(self) -> None:
+        """Regret bounds are void from then on, since agents no longer stand at their start."""
+        ledger = self._packed.ledger
+        for sums in (ledger.paid, ledger.totals, ledger.own_totals, ledger.spreads):
+            sums[:] = 0
+        self._packed.elapsed[:] = self._packed.roads.loss_sums[:] = 0
+        ledger.start_term[:] = np.nan
 
-    def by_cell(self, rows: Floats) -> Floats:
-        """An array of rows (strategies, say) by cell, with 0 for closed paths."""
-        values = np.zeros(self.roster.cell_starts[-1])
-        values[self.offered_cells()] = rows.ravel()[self.tapes.cell_places]
-        return values
+    # Changing agents
 
-    def by_row(self, open_cells: np.ndarray) -> np.ndarray:
-        return open_cells[self.layout.by_row(offsets(self.open_paths))]
+    def assign(self, agent: int, strategy: Floats) -> None:
+        """Set what an agent plays next, on its open paths."""
+        self._row(self._packed.crowd.strategy, agent)[:] = strategy
+        self._packed.ledger.start_term.ravel()[self._seats.layout.places[agent]] = np.nan
+        self._unloaded.add(self._seats.shard_of(agent))
 
-    def by_agent(self, reduction: np.ufunc, open_cells: np.ndarray) -> np.ndarray:
-        """Each agent's sum, or other reduction, repeated for each of its open cells."""
-        return np.repeat(reduction.reduceat(open_cells, offsets(self.open_paths)[:-1]), self.open_paths)
+    def take_rate(self, agent: int) -> None:
+        """Take up an agent's rate factor, which voids its regret bound."""
+        if (place := self._seats.layout.places[agent]) >= 0:
+            self._packed.crowd.rate.ravel()[place] = self.populations.base_rates(slice(agent, agent + 1))[0]
+            self._packed.ledger.start_term.ravel()[place] = np.nan
 
-    def proportional(self, weights: Floats) -> Floats:
-        """Distributions in proportion to weights by open cell, or uniform where they are all 0."""
-        totals = self.by_agent(np.add, weights)
-        return np.divide(
-            weights, totals, out=np.repeat(1 / self.open_paths, self.open_paths), where=totals > 0
-        )
+    def start_rules(self, agents: Ints | None = None) -> None:
+        """Let the rules' `start` fit the memory to the strategy, for all agents or for these alone."""
+        crowd = self._packed.crowd
+        if agents is None:
+            return self._start_blocks(np.arange(len(crowd.blocks)))
+        numbers, places = np.unique(self._seats.blocks_of(agents)), self._seats.places_of(agents)
+        blocks = crowd.blocks[numbers]
+        rows = ranges(blocks["row"], blocks["paths"] * blocks["depth"])
+        before = [(plane, plane[rows]) for plane in (crowd.strategy, *crowd.memory)]
+        self._start_blocks(numbers)
+        for plane, others in before:
+            started = plane.ravel()[places]
+            plane[rows] = others
+            plane.ravel()[places] = started
+        return None
 
-    def begin(self, weights: Floats) -> None:
-        """Start every agent, in proportion to weights by cell."""
-        start = self.proportional(weights[self.offered_cells()])
-        self.state.crowd.strategy[:] = self.by_row(start)
-        with np.errstate(divide="ignore"):
-            surprise = 0.0 - np.log(np.minimum.reduceat(start, offsets(self.open_paths)[:-1]))
-        self.state.ledger.surprise[:] = surprise[self.layout.agents]
-        self.restart_memory()
-        self.tally()
+    def set_log_shares(self, cells: Ints, log_shares: Floats) -> None:
+        """Give the rules that keep logarithms those of shares too small for a float."""
+        populations, places = self.populations, self._seats.place_of_cells(cells)
+        methods = populations.pair_methods[
+            populations.pairs[self.cells.starts.searchsorted(cells, "right") - 1]
+        ]
+        for number, method in enumerate(populations.methods):
+            for name in set(LOG_MEMORIES) & set(method.rule.memory):
+                plane = self._packed.crowd.memory[method.rule.memory.index(name)]
+                plane.ravel()[places[methods == number]] = log_shares[methods == number]
 
-    def restart_memory(self, open_cells: Bools | None = None) -> None:
-        """Let the rules' `start` set their memory: everywhere, or in the given cells only."""
-        crowd = self.state.crowd
-        kept = None if open_cells is None else ~self.by_row(open_cells)
-        before = None if kept is None else crowd.memory[:, kept]
-        for number, method in enumerate(crowd.blocks["method"].tolist()):
-            if not start_block(self._rules[method], crowd, number):
-                self.state.faults[0] = number + 1
-        if kept is not None:
-            crowd.memory[:, kept] = before
+    # Reading. An agent's arrays are views, with an entry for each open path.
 
-    def row_of(self, rows: Floats, agent: int) -> Floats:
-        """A view of one agent's entries in an array of rows, one for each open path."""
-        first = self.layout.cells[agent]
-        return rows.ravel()[first : first + WIDTH * self.open_paths[agent] : WIDTH]
+    def strategy(self, agent: int, as_played: bool = False) -> Floats:
+        return self._row(self._packed.played if as_played else self._packed.crowd.strategy, agent)
+
+    def memory(self, agent: int, number: int) -> Floats:
+        """The rule's memory of this number. Its scalars come after its memories, each as the first entry."""
+        if not self.cells.open_sizes[agent]:
+            return np.empty(0)
+        return self._row(self._packed.crowd.memory[number], agent)
 
     def figure(self, agent: int, name: str) -> float:
-        """One of an agent's figures for the latest round."""
-        return float(
-            self.state.ledger.report.ravel()[self.tapes.report_places[agent] + WIDTH * REPORT.index(name)]
+        """One of an agent's FIGURES in the latest round, with regret against its own paths."""
+        if not self.cells.open_sizes[agent]:
+            return np.nan
+        place = self._frames.figure_places[agent] + WIDTH * FIGURES.index(name)
+        return self._packed.ledger.figures.item(place)
+
+    def played(self) -> Floats:
+        """[cell]: π of the latest round."""
+        return self._seats.by_cell(self._packed.played)
+
+    def chosen(self) -> Floats:
+        """[cell]: 1 for the paths that were taken in the latest round, if some population samples."""
+        return self._seats.by_cell(self._packed.trips.taken)
+
+    @property
+    def flows(self) -> Floats:
+        return self._packed.roads.flows
+
+    @property
+    def day_factors(self) -> Floats:
+        return self._packed.roads.days.factors
+
+    @property
+    def recent_losses(self) -> Floats:
+        """[t % (longest delay + 1), edge], on an average day."""
+        return self._packed.roads.losses[-1]
+
+    def mean_losses(self) -> Floats:
+        """[weight, edge], since the last restart. It is empty unless some pair discovers paths."""
+        sums = self._packed.roads.loss_sums
+        with np.errstate(invalid="ignore"):
+            return sums / self._packed.elapsed[: len(sums), None]
+
+    def guarded_steps(self) -> int:
+        return int(self._seats.by_agent(self._packed.crowd.guarded, self._unseated["guarded"]).sum())
+
+    # Frames
+
+    def record_latest(self, due: int) -> None:
+        """Add a frame of the latest round to each table whose bit is set. Each must have room."""
+        record(self._packed, self._frames, due)
+
+    def frame_counts(self) -> list[int]:
+        return self._frames.filled.tolist()
+
+    def is_full(self, table: str) -> bool:
+        number = RECORDED.index(table)
+        return self._frames.filled[number] == len(self._frames.buffers[number])
+
+    def take_frames(self, table: str) -> dict[str, Floats]:
+        """A table's frames, as each of its CONTENTS by [frame, number]. They last until the next is added."""
+        number, parts, at = RECORDED.index(table), {}, 0
+        frames = self._frames.buffers[number][: self._frames.filled[number]]
+        self._frames.filled[number] = 0
+        for part in CONTENTS[table]:
+            parts[part] = frames[:, at : at + self._sizes[part]]
+            at += self._sizes[part]
+        return parts
+
+    def _link(self) -> None:
+        """Find the kernels' addresses, which hold only in this process."""
+        packed, methods = self._packed, self.populations.methods
+        self._rules, packed.methods["rule"] = zip(
+            *(compile_rule(each.rule, packed.crowd) for each in methods), strict=True
+        )
+        packed.entries[RECORD] = entry_point(record, packed, self._frames, 0)
+        packed.entries[SHARD] = entry_point(play_shard, packed, 0, 0, 0)
+        if any(method.sampled for method in methods):
+            packed.entries[SAMPLED] = entry_point(play_sampled_block, packed, 0, 0, 0, 0, 0)
+        entry_point(play_rounds, packed, self._frames, 0)  # so that no compiling is timed
+        self._threads = Threads(self._most_threads, len(packed.faults))
+
+    def _shards(self) -> range:
+        return range(len(self._packed.faults))
+
+    def _take_presence(self) -> None:
+        layout = self._seats.layout
+        self.present, self.remaining = self.populations.present.copy(), self.populations.remaining()
+        self._packed.crowd.present[:] = layout.real & self.present[layout.agents]
+        self._packed.columns.members[:] = np.maximum(self.remaining, 1)[layout.pairs]
+
+    def _take_values(self, conditions: Conditions, before: Conditions | None) -> None:
+        game, roads = conditions.game, self._packed.roads
+        roads.tolls[:] = game.network.tolls
+        if game.network.included_tolls is not None:
+            roads.included_tolls[:] = game.network.included_tolls
+        if before is None or game.demand is not before.game.demand:
+            self._frames.masses[:] = game.demand.masses
+            game.demand.masses.take(self._seats.layout.pairs, out=self._packed.columns.mass, mode="clip")
+            self._unloaded.update(self._shards())
+
+    def _start_blocks(self, numbers: Ints) -> None:
+        crowd = self._packed.crowd
+        for number, method in zip(numbers.tolist(), crowd.blocks["method"][numbers].tolist(), strict=True):
+            if not start_block(self._rules[method], crowd, number):
+                self._packed.faults[0] = number + 1
+                self.failure = self._bad_rule()
+                raise HedgerowError(self.failure)
+
+    def _row(self, rows: Floats, agent: int) -> Floats:
+        first = self._seats.layout.cells[agent]
+        return rows.ravel()[first : first + WIDTH * self.cells.open_sizes[agent] : WIDTH]
+
+    def _bad_cost(self) -> str:
+        edge = int(np.argmin(self.conditions.game.losses(self.flows) < LARGEST_COST))
+        return (
+            f"round {self.round + 1}: edge {self.cells.network.edge_labels[edge]} has no finite cost at its"
+            f" flow of {self.flows[edge]:.6g}, which is beyond its domain or overflows. Lower the mass or"
+            " the rates, or change the start or cost."
         )
 
-    def reassign(self, agent: int) -> None:
-        """Take up an agent's rate factor, and void its regret bound."""
-        roster, place = self.roster, self.layout.places[agent]
-        self.state.crowd.rate.ravel()[place] = (
-            roster.initial_rates[roster.populations[agent]] * roster.rate_factors[agent]
-        )
-        self.state.ledger.surprise.ravel()[place] = np.nan
-
-    def open_cells_of(self, agents: Ints) -> Bools:
-        chosen = np.zeros(len(self.tapes.cell_places), bool)
-        chosen[ranges(offsets(self.open_paths)[agents], self.open_paths[agents])] = True
-        return chosen
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        """What a checkpoint holds, with the places that say which agent is where."""
-        return {name: attrgetter(name)(self.state) for name in EVOLVING} | {"places": self.layout.places}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        assert np.array_equal(arrays["places"], self.layout.places), "a new layout needs a migration"
-        for name in EVOLVING:
-            attrgetter(name)(self.state)[...] = arrays[name]
+    def _bad_rule(self) -> str:
+        crowd = self._packed.crowd
+        method = self.populations.methods[crowd.blocks["method"][self._packed.faults.max() - 1]]
+        return f"round {self.round}: {why_failed(method.rule, crowd)}"

@@ -27,13 +27,14 @@ class Layout:
     pairs: Ints  # [block, lane]: the pair of each column
     agents: Ints  # [tile, lane]: the agent in each place
     real: Bools  # [tile, lane]: false for the copies
-    places: Ints  # [agent]: its place, as tile · WIDTH + lane
+    places: Ints  # [agent]: its place, as tile · WIDTH + lane, or -1 if it has no open path
     cells: Ints  # [agent]: its first path's place, as row · WIDTH + lane
 
     @classmethod
     def plan(cls, methods: Ints, paths: Ints, agents: Ints, edges: int) -> "Layout":
         """Lay out pairs with the given methods, numbers of paths and numbers of agents."""
         order = np.lexsort((agents, paths, methods))
+        order = order[paths[order] > 0]
         kinds = np.stack([methods, paths, agents])[:, order]
         groups = np.split(order, np.flatnonzero(np.diff(kinds).any(0)) + 1)
         columns = [_columns(group, int(paths[group[0]]), int(agents[group[0]])) for group in groups]
@@ -43,7 +44,7 @@ class Layout:
         owner, level = np.repeat(np.arange(len(blocks)), depths), ranges(0, depths)
         rank, size = firsts[owner] + level[:, None], agents[pairs][owner]
         occupants, real = offsets(agents)[pairs][owner] + np.minimum(rank, size - 1), rank < size
-        places = np.empty(agents.sum(), np.int64)
+        places = np.full(agents.sum(), -1)
         places[occupants[real]] = np.flatnonzero(real)
         first_rows = blocks["row"][owner] + level * blocks["paths"][owner]
         cells = first_rows[places // WIDTH] * WIDTH + places % WIDTH

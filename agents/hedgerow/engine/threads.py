@@ -16,9 +16,9 @@ import numba
 
 from hedgerow.compiled.jit import DEBUGGING
 from hedgerow.compiled.record import entry_point
+from hedgerow.engine.frames import Frames
+from hedgerow.engine.records import ALL_SHARDS, Packed
 from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
-from hedgerow.engine.state import ALL_SHARDS, State
-from hedgerow.engine.tapes import Tapes
 from hedgerow.engine.watchdog import WATCHDOG
 from hedgerow.errors import HedgerowError
 
@@ -53,29 +53,29 @@ class Threads:
         self._seconds_alone = math.inf  # for a round, at best
         self._alone_until = math.inf  # until that is known
 
-    def play(self, state: State, tapes: Tapes, last: int) -> int:
+    def play(self, packed: Packed, frames: Frames, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
-        return WATCHDOG.run(self._play, (state, tapes, last), state.clock)
+        return WATCHDOG.run(self._play, (packed, frames, last), packed.clock)
 
-    def _play(self, state: State, tapes: Tapes, last: int) -> int:
+    def _play(self, packed: Packed, frames: Frames, last: int) -> int:
         if self.count == 1 or os.getpid() != POOL_OWNER or not POOL.acquire(blocking=False):
-            state.entries[ALL_SHARDS] = 0
-            return play_rounds(state, tapes, last)
+            packed.entries[ALL_SHARDS] = 0
+            return play_rounds(packed, frames, last)
         try:
-            return self._play_stint(state, tapes, last)
+            return self._play_stint(packed, frames, last)
         finally:
             POOL.release()
 
-    def _play_stint(self, state: State, tapes: Tapes, last: int) -> int:
-        first = state.clock.item()
+    def _play_stint(self, packed: Packed, frames: Frames, last: int) -> int:
+        first = packed.clock.item()
         together = time.perf_counter() > self._alone_until
         if together:
-            self._entry = self._entry or entry_point(play_shards_in_threads, state, 0, 0, 0)
-        state.entries[ALL_SHARDS] = self._entry * together
+            self._entry = self._entry or entry_point(play_shards_in_threads, packed, 0, 0, 0)
+        packed.entries[ALL_SHARDS] = self._entry * together
         with _thread_count(self.count) if together else nullcontext():
             began = time.perf_counter()
-            outcome = play_rounds(state, tapes, min(last, first + self._stint))
-        self._learn(together, time.perf_counter() - began, state.clock.item() - first)
+            outcome = play_rounds(packed, frames, min(last, first + self._stint))
+        self._learn(together, time.perf_counter() - began, packed.clock.item() - first)
         return outcome
 
     def _learn(self, together: bool, seconds: float, rounds: int) -> None:

@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from hedgerow.arrays import Floats, Ints, ranges
 from hedgerow.compiled.elementary import log_of_normal, sine_and_cosine
 from hedgerow.compiled.jit import inline
 from hedgerow.compiled.lanes import Value, as_real, multiply_add, where
@@ -51,3 +52,14 @@ def normals(stream: Value, n: Value) -> tuple[Value, Value]:
     radius = where(uniform(second << np.uint64(63)) > 0.0, -radius, radius)
     sine, cosine = sine_and_cosine((uniform(second) - 0.5) * (math.pi / 2))
     return radius * multiply_add(-2.0 * sine, sine, 1.0), radius * (2.0 * sine * cosine)
+
+
+def substreams(streams: Ints, starts: Ints) -> Ints:
+    """The first few draws of each stream: as many as lie between its start and the next."""
+    counts = np.diff(starts)
+    return draw.py_func(np.repeat(streams, counts), ranges(1, counts).astype(np.uint64))
+
+
+def uniforms(words: Ints) -> Floats:
+    """Numbers strictly between 0 and 1."""
+    return ((words >> np.uint64(12)) + 0.5) * 2.0**-52

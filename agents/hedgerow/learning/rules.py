@@ -10,7 +10,8 @@ from hedgerow.compiled.lanes import Value, where
 from hedgerow.learning.rule import Agent, Rule, rule
 from hedgerow.learning.simplex import Rows, normalise, project, softmax
 
-GUARD = 5.0  # the most that a log weight falls in one step, under the default loss scale
+GUARD = 5.0  # the most that a log weight falls in one step, while nobody has chosen a rate
+OWN_SCHEDULE = "own_schedule"  # a scalar of this name takes the place of aₜ in the rate that is reported
 TIE = 1e-12  # losses this close, relatively, differ only by rounding
 
 
@@ -26,6 +27,7 @@ def _exponential_step(agent: Agent, loss: Rows) -> Value:
     return furthest > agent.guard
 
 
+@inline
 def _take_logs(agent: Agent) -> None:
     for p in range(agent.paths):
         agent.log_weight[p] = np.log(agent.strategy[p])
@@ -125,6 +127,57 @@ def exp3(agent: Agent) -> Value:
     return cut
 
 
+def _start_adahedge(agent: Agent) -> None:
+    _take_logs(agent)
+    for p in range(agent.paths):
+        agent.log_prior[p] = agent.log_weight[p]
+        agent.summed_loss[p] = 0.0
+    _tune(agent)
+
+
+@inline
+def _tune(agent: Agent) -> Value:
+    """The step α = m·ln n/Δ, which is infinite while Δ is 0."""
+    pace = np.log(max(agent.paths, 2.0)) / agent.mixability_gap[0]
+    agent.own_schedule[0] = pace * agent.loss_scale
+    return agent.base_rate * pace
+
+
+@inline
+def _mixability_gap(agent: Agent, step: Value) -> Value:
+    """⟨π, ℓ⟩ + ln⟨π, exp(−αℓ)⟩/α, with ℓ counted from the cheapest path in use."""
+    least, mean, mix = np.inf, 0.0, 0.0
+    for p in range(agent.paths):
+        least = min(least, where(agent.strategy[p] > 0.0, agent.loss[p], np.inf))
+    for p in range(agent.paths):
+        excess = max(agent.loss[p] - least, 0.0)
+        mean += agent.strategy[p] * excess
+        mix += agent.strategy[p] * np.exp(where(excess > 0.0, -step * excess, 0.0))
+    return max(mean + np.log(mix) / step, 0.0)
+
+
+@rule(
+    start=_start_adahedge,
+    memory=["log_weight", "log_prior", "summed_loss"],
+    scalars=["mixability_gap", "own_schedule"],
+)
+def adahedge(agent: Agent) -> None:
+    """π ∝ q·exp(−αL) for the prior q and summed losses L, with a step that the agent tunes itself.
+
+    From de Rooij, van Erven, Grünwald and Koolen, JMLR 2014.
+    """
+    learns, cheapest, least = agent.base_rate > 0.0, agent.loss.min(), np.inf
+    agent.mixability_gap[0] += where(learns, _mixability_gap(agent, _tune(agent)), 0.0)
+    step = _tune(agent)
+    for p in range(agent.paths):
+        agent.summed_loss[p] += where(learns, agent.loss[p] - cheapest, 0.0)
+        least = min(least, where(agent.log_prior[p] > -np.inf, agent.summed_loss[p], np.inf))
+    for p in range(agent.paths):
+        fall = where(agent.summed_loss[p] > least, step * (agent.summed_loss[p] - least), 0.0)
+        agent.log_weight[p] = where(learns, agent.log_prior[p] - fall, agent.log_weight[p])
+    softmax(agent.log_weight, agent.strategy)
+
+
 @rule(memory=["observed"])
 def observe(agent: Agent) -> None:
     """Only keep the losses, for a Player subclass to learn from in Python."""
@@ -133,7 +186,7 @@ def observe(agent: Agent) -> None:
 
 
 RULES: dict[str, Rule] = {
-    each.name: each for each in (hedge, rep, projected, optimistic, best_response, logit, exp3)
+    each.name: each for each in (hedge, adahedge, rep, projected, optimistic, best_response, logit, exp3)
 }
 
 # Rules with a regret bound (ln(1/π_min) + C·Σα²s²)/Σα: C, and the largest αs for which it holds.

@@ -5,16 +5,20 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from hedgerow.arrays import Ints
 from hedgerow.errors import HedgerowError, located
-from hedgerow.recording.ladder import ladders, rows_per_round
+from hedgerow.game.paths.sets import Paths
+from hedgerow.recording.thinning import expected_paths, rows_per_round, thinnings
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.opening import Opening
 
 # Bytes at the peak, measured and rounded up.
 PER_AGENT, PER_CELL, PER_PATH_EDGE, PER_DELAYED_EDGE = 450, 110, 40, 8
-NUMBERS = {"rounds": 8, "populations": 6, "paths": 6, "edges": 3, "regret": 7, "strategies": 3}  # in a row
+PER_SWITCH, PER_SWITCHED_EDGE = 24, 12
+NUMBERS = {"rounds": 9, "populations": 7, "paths": 8, "edges": 4, "regret": 7, "strategies": 3}  # in a row
 PER_NUMBER_IN_MEMORY, PER_NUMBER_IN_CSV = 16, 18
 
 
@@ -30,20 +34,26 @@ class Footprint:
     tables_on_disk: int
 
     @classmethod
-    def of(cls, scenario: Scenario, world: World, tables: Collection[str] = tuple(NUMBERS)) -> "Footprint":
-        sizes, rounds = rows_per_round(scenario, world), scenario.rounds or 1
+    def of(
+        cls, scenario: Scenario, opening: Opening, tables: Collection[str] = tuple(NUMBERS)
+    ) -> "Footprint":
+        sizes, rounds = rows_per_round(scenario, opening), scenario.rounds or 1
         rows = {
-            table: sizes[table] * ladder.count(rounds)
-            for table, ladder in ladders(scenario, world).items()
+            table: sizes[table] * thinning.count(rounds)
+            for table, thinning in thinnings(scenario, opening).items()
             if table in tables
         }
         numbers = sum(count * NUMBERS[table] for table, count in rows.items())
-        text, engines = _text_bytes(scenario, world, rows), min(len(world.stages), 2)  # two, at an event
-        crowd = PER_AGENT * sizes["regret"] + PER_CELL * sizes["strategies"]
-        delay = max(each.delay for each in scenario.populations.values())
+        length, text = len(opening.paths.edges) / len(opening.paths), _text_bytes(scenario, opening, rows)
+        rerouting = (
+            opening.timeline.restarts or opening.path_sets.discovers.any()
+        )  # two engines, for a moment
+        delay = max(each.delay for each in scenario.populations.values()) * (
+            2 if scenario.network.variation else 1
+        )
         return cls(
             agents=sizes["regret"],
-            state=engines * (crowd + PER_PATH_EDGE * len(world.paths.edges)),
+            state=(2 if rerouting else 1) * _engine_bytes(scenario, opening, expected_paths(opening), length),
             history=PER_DELAYED_EDGE * sizes["edges"] * delay,
             rows=rows,
             tables_in_memory=text + PER_NUMBER_IN_MEMORY * numbers,
@@ -51,11 +61,31 @@ class Footprint:
         )
 
 
-def _text_bytes(scenario: Scenario, world: World, rows: dict[str, int]) -> int:
+def _engine_bytes(scenario: Scenario, opening: Opening, paths: Ints, length: float) -> int:
+    """With so many paths for each pair, of this mean length. Sampling compares every two of a pair's."""
+    keys = np.array([(each.agents, each.sample) for each in scenario.populations.values()], float)
+    agents, sampled = keys[opening.timeline.pair_populations].T
+    switches = (PER_SWITCH + PER_SWITCHED_EDGE * length) * (sampled * paths * paths).sum()
+    crowd = PER_AGENT * agents.sum() + PER_CELL * ((1 + sampled / 2) * agents * paths).sum()
+    return int(crowd + PER_PATH_EDGE * length * paths.sum() + switches)
+
+
+def _text_bytes(scenario: Scenario, opening: Opening, rows: dict[str, int]) -> int:
     """Of the populations' names and the paths' labels."""
-    name, node = max(map(len, scenario.populations)) + 3, max(map(len, world.game.network.nodes)) + 1
-    label = node * (len(world.paths.edges) // len(world.paths) + 1)
+    name, node = max(map(len, scenario.populations)) + 3, max(map(len, opening.game.network.nodes)) + 1
+    label = node * (len(opening.paths.edges) // len(opening.paths) + 1)
     return name * sum(rows.values()) + label * (rows.get("paths", 0) + rows.get("strategies", 0))
+
+
+def check_growth(scenario: Scenario, opening: Opening, paths: Paths, t: int) -> None:
+    """Refuse to go on with paths that have outgrown the memory."""
+    needed = _engine_bytes(scenario, opening, paths.sizes, len(paths.edges) / len(paths))
+    if needed > (free := psutil.virtual_memory().available):
+        raise HedgerowError(
+            f"paths: after round {t:,} drivers know {len(paths):,} paths, which need about"
+            f" {size_text(needed)} more memory, and {size_text(free)} is free."
+            " Use fewer agents, or a fixed number of paths."
+        )
 
 
 def size_text(size: float) -> str:

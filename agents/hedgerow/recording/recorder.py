@@ -1,4 +1,4 @@
-"""Emptying the tapes into tables, and handing those on."""
+"""Turning the engine's frames into rows, and handing those on."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from hedgerow.arrays import Ints
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.rounds import FINISHED, TAPE_FULL
-from hedgerow.engine.tapes import TAPED, record
-from hedgerow.errors import HedgerowError
-from hedgerow.recording.ladder import Ladder
-from hedgerow.recording.tables import TableMaker
+from hedgerow.engine.frames import RECORDED
+from hedgerow.recording.tables import Context, TableMaker
+from hedgerow.recording.thinning import Thinning
+
+SMALL_PART = 4096  # rows
 
 
 class Sink(Protocol):
@@ -27,44 +27,89 @@ class MemorySink:
         self.parts: defaultdict[str, list[pa.Table]] = defaultdict(list)
 
     def append(self, table: str, rows: pa.Table) -> None:
-        self.parts[table].append(rows)
+        """Small parts are joined, so that looking after every round does not leave one for each."""
+        parts = self.parts[table]
+        while parts and len(parts[-1]) <= len(rows) < SMALL_PART:
+            rows = pa.concat_tables([parts.pop(), rows]).combine_chunks()
+        parts.append(rows)
 
 
 class Recorder:
-    """Records the tables that it has ladders for."""
+    """Records the tables that it has a thinning for.
 
-    def __init__(self, ladders: dict[str, Ladder]) -> None:
-        self.ladders = ladders
+    A round reaches the sink only once play goes on. Until then it may be the last, whose rows differ.
+    """
+
+    def __init__(self, thinnings: dict[str, Thinning], context: Context) -> None:
+        self.thinnings = thinnings
+        self.context = context  # of the rounds that are being played
         self.sink: Sink = MemorySink()
+        self.holding = False  # the latest round's frames were taken back
+        self.stored_round = 0  # one that the sink already has, from a checkpoint of format 1
+        self.surprise = (0, 0)  # the round of the latest restart that no event announced, and their count
+        self._contexts: dict[str, list[Context]] = {table: [] for table in RECORDED}  # by frame
 
     def due(self, rounds: Ints) -> Ints:
-        """For each round, a bit for each table that records it."""
-        bits = np.zeros(len(rounds), np.int64)
-        for table, ladder in self.ladders.items():
-            bits[ladder.holds(rounds)] |= 1 << TAPED.index(table)
+        """For each round, a bit for each table that records it. The n-th surprise gets an n-th of a run."""
+        bits, (restart, count) = np.zeros(len(rounds), np.int64), self.surprise
+        for table, thinning in self.thinnings.items():
+            held = thinning.holds(rounds)
+            if count and thinning.budget and (run := max(thinning.dense // count, count <= 2)):
+                held |= (restart - 1 <= rounds) & (rounds < restart + run)
+            bits[held] |= 1 << RECORDED.index(table)
         return bits
 
-    def flush(self, engine: Engine, only_full: bool = False) -> None:
-        maker, tapes = TableMaker(engine), engine.tapes
-        for number, (table, frames) in enumerate(zip(TAPED, tapes.frames, strict=True)):
-            if tapes.filled[number] >= (len(frames) if only_full else 1):
-                self.sink.append(table, maker.make(table, frames[: tapes.filled[number]]))
-                tapes.filled[number] = 0
+    def note_surprise(self, engine: Engine, t: int) -> None:
+        """Record the rounds around a restart in round t, the next, that no event announced."""
+        self.hold_latest(engine)
+        self.surprise = t, self.surprise[1] + 1
+        self.release_latest(engine)
 
-    def latest(self, engine: Engine, tables: Iterable[str]) -> dict[str, pa.Table]:
-        """The latest round's rows. They stay out of the sink, so that play can go on."""
-        if engine.outcome not in (FINISHED, TAPE_FULL):
-            raise HedgerowError(
-                "the latest round failed, so there are no results. Run fewer rounds to see why."
-            )
-        self.flush(engine)
-        numbers, maker = {table: TAPED.index(table) for table in tables}, TableMaker(engine)
-        record(engine.state, engine.tapes, sum(1 << number for number in numbers.values()))
-        engine.tapes.filled[:] = 0
+    def change_context(self, engine: Engine, context: Context) -> None:
+        """Call it before the engine takes up the change. Tolls and masses need not empty the frames."""
+        if context.shares_roads_with(self.context):
+            self._note_contexts(engine)
+        else:
+            self.flush(engine)
+        self.context = context
+
+    def flush(self, engine: Engine, only_full: bool = False, before: int | None = None) -> None:
+        self._note_contexts(engine)
+        for table, contexts in self._contexts.items():
+            if not contexts or (only_full and not engine.is_full(table)):
+                continue
+            frames = engine.take_frames(table)
+            count = len(contexts) - int(frames["round"][-1, 0] == before)
+            self._contexts[table] = []
+            if count:
+                kept = {part: values[:count] for part, values in frames.items()}
+                self.sink.append(table, TableMaker(engine, contexts[:count], kept).make(table))
+
+    def hold_latest(self, engine: Engine) -> None:
+        """Hand on every round but the latest."""
+        self.flush(engine, before=engine.round)
+        self.holding = True
+
+    def release_latest(self, engine: Engine) -> None:
+        """Play goes on, so record the latest round like any other."""
+        if self.holding and engine.round > self.stored_round:
+            engine.record_latest(self.due(np.array([engine.round])).item())
+        self.holding = False
+
+    def latest(self, engine: Engine, context: Context, tables: Iterable[str]) -> dict[str, pa.Table]:
+        """The latest round's rows, as the last of a run. They stay out of the sink."""
+        self.hold_latest(engine)
+        engine.record_latest(sum(1 << RECORDED.index(table) for table in tables))
         return {
-            table: maker.make(table, engine.tapes.frames[number][:1]) for table, number in numbers.items()
+            table: TableMaker(engine, [context], engine.take_frames(table)).make(table) for table in tables
         }
 
-    def unrecorded(self, t: int) -> list[str]:
-        """The tables that lack round t, and so need it added if it is the last."""
-        return [table for table, ladder in self.ladders.items() if not ladder.holds(np.array([t]))[0]]
+    def lacking(self, t: int) -> list[str]:
+        """The tables of which the sink lacks round t, the latest."""
+        stored = self.due(np.array([t])).item() if t == self.stored_round else 0
+        return [table for table in self.thinnings if not stored >> RECORDED.index(table) & 1]
+
+    def _note_contexts(self, engine: Engine) -> None:
+        for contexts, count in zip(self._contexts.values(), engine.frame_counts(), strict=True):
+            if count > len(contexts):
+                contexts += [self.context] * (count - len(contexts))

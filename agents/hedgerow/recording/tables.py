@@ -1,5 +1,7 @@
-"""Each table's rows, made from many rounds of its tape at once."""
+"""Each table's columns, made from many rounds' frames at once."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,152 +10,252 @@ import pyarrow as pa
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.regret import REPORT
-from hedgerow.engine.tapes import FIGURES, MEANS
-from hedgerow.game.paths.shortest import relative_gaps
-from hedgerow.population import Roster
+from hedgerow.play.discovery import regret_shortfalls, shortfalls
+from hedgerow.play.order import FIGURES, GAMMA
+from hedgerow.population import Populations
 from hedgerow.results.columns import edge_columns, named, table_of
+from hedgerow.scenario.path_sets import Reference
+from hedgerow.scenario.timeline import Conditions
+
+POPULATION_MEANS = (*FIGURES[:-1], "average_loss")
+AGENT_FIGURES = ("rate", "loss", "discounted_regret", "regret_bound", "average_regret")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """The game in which a round was played, and what its gaps are measured against."""
+
+    conditions: Conditions
+    reference: Reference | None  # None after a change without a restart
+    optimal_potential: float = np.nan  # V* of this very game, for a last round that has no reference
+
+    def shares_roads_with(self, other: "Context") -> bool:
+        """Whether the two differ in tolls and masses at most."""
+        ours, theirs = self.conditions, other.conditions
+        alike = ours.game.network.costs is theirs.game.network.costs and ours.search is theirs.search
+        return alike and ours.edits.now["remaining"] is theirs.edits.now["remaining"]
 
 
 class TableMaker:
-    """One method for each table, from rounds and their frames to an Arrow table, for one game."""
+    """One method for each table. Arrays are by [frame, item], or by item where all frames agree."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.roster, self.world, self.stage = (
-            engine,
-            engine.roster,
-            engine.roster.world,
-            engine.stage,
-        )
-        self.game, self.edge_count = self.stage.game, len(self.stage.game.network.tails)
+    def __init__(self, engine: Engine, contexts: list[Context], frames: dict[str, Floats]) -> None:
+        self.engine = engine
+        self.contexts = contexts
+        self.frames = frames
+        self.conditions = contexts[0].conditions
+        self.cells = engine.cells
+        self.crowd = engine.populations
+        self.owners = engine.populations.timeline.pair_populations
 
-    def make(self, table: str, frames: Floats) -> pa.Table:
-        return getattr(self, table)(frames[:, 0].astype(np.int64), frames[:, 1:])
+    def make(self, table: str) -> pa.Table:
+        """A row for each round and item."""
+        rounds, columns = self.frames["round"][:, 0].astype(np.int64), getattr(self, table)()
+        items = np.shape(next(each for each in columns.values() if isinstance(each, np.ndarray)))[-1]
+        spread = {name: _in_rows(column, len(rounds)) for name, column in columns.items()}
+        return table_of(round=np.repeat(rounds, items), **spread)
 
-    def rounds(self, rounds: Ints, frames: Floats) -> pa.Table:
-        moved, bound, flows, average_flows = np.split(frames, [1, 2, 2 + self.edge_count], axis=1)
-        game, best, flows = self.game, self.stage.optimal_potential, np.ascontiguousarray(flows)
-        potential = game.losses.integral(flows).sum(1, keepdims=True)
-        return _grid(
-            rounds,
-            {},
-            potential=potential,
-            potential_gap=potential - best,
-            relative_gap=relative_gaps(game, flows)[:, None],
-            total_cost=(flows * game.network.costs(flows)).sum(1, keepdims=True),
-            average_potential_gap=_where_defined(game.losses.integral, average_flows).sum(1, keepdims=True)
-            - best,
-            potential_bound=np.where(self.stage.holds_equilibrium, bound, np.nan),
-            movement=np.where(rounds[:, None] > 1, moved / (game.demand.masses.sum() or 1.0), np.nan),
-        )
-
-    def populations(self, rounds: Ints, frames: Floats) -> pa.Table:
-        owners, count = self.world.pair_populations, len(self.roster.names)
-        weights = np.bincount(owners, self.roster.agent_weights * self.engine.remaining, count)
-        means = frames.reshape(len(rounds), MEANS, count) / np.where(weights > 0, weights, np.nan)
-        fixed = {
-            "population": named(self._names, np.arange(count)),
-            "mass": np.bincount(owners, self.game.demand.masses),
+    def rounds(self) -> dict[str, Any]:
+        frames, flows, masses = self.frames, self._flows, self._masses
+        best = self._of_references(lambda reference: reference.optimal_potential)
+        holds = self._of_references(lambda reference: reference.paths_hold_equilibrium) == 1
+        potential, bound = self._potential(flows), frames["regret"]
+        if frames["mean_losses"].size:
+            beyond = shortfalls(self.crowd, self.conditions, self.cells, self._mean_losses[:, GAMMA])
+            bound = bound + _total(masses * beyond)
+        return {
+            "potential": potential,
+            "potential_gap": potential - np.where(np.isnan(best), self.contexts[0].optimal_potential, best),
+            "relative_gap": self.conditions.search.relative_gaps(flows, self._mean_day(flows), masses)[
+                :, None
+            ],
+            "total_cost": _total(flows * self._costs),
+            "average_potential_gap": _where_defined(self._potential, frames["average_flows"]) - best,
+            "potential_bound": np.where(holds & (frames["factors"].size == 0), bound, np.nan),
+            "movement": np.where(frames["round"] > 1, frames["moved"] / _or_one(_total(masses)), np.nan),
+            "average_total_cost": frames["total_cost"],
         }
-        return _grid(rounds, fixed, **dict(zip(REPORT, means.swapaxes(0, 1), strict=False)))
 
-    def paths(self, rounds: Ints, frames: Floats) -> pa.Table:
-        paths, edges = self.world.paths, self.edge_count
-        flows, average_flows, shares, average_shares = np.split(
-            frames, [edges, 2 * edges, 2 * edges + len(paths)], axis=1
+    def populations(self) -> dict[str, Any]:
+        count, playing = len(self.crowd.names), self.engine.remaining * ~self.conditions.stranded
+        weights = self.crowd.agent_weights * playing
+        sums = self.frames["population_sums"].reshape(len(self.contexts), -1, count).swapaxes(0, 1)
+        means = dict(zip(POPULATION_MEANS, sums, strict=True))
+        for name, beyond in self._shortfalls.items():
+            means[name] = means[name] + self._by_population(beyond * weights)
+        totals = np.bincount(self.owners, weights, count)
+        return {
+            "population": named(self._names, np.arange(count)),
+            "mass": self._by_population(self._masses),
+        } | {name: values / np.where(totals > 0, totals, np.nan) for name, values in means.items()}
+
+    def paths(self) -> dict[str, Any]:
+        paths, frames, demand = self.cells.paths, self.frames, self.conditions.game.demand
+        everyone = self.engine.remaining.all()
+        shown = slice(None) if everyone else np.flatnonzero((self.engine.remaining > 0)[paths.pairs])
+        pairs, nodes = paths.pairs[shown], pa.array(self.cells.network.nodes, pa.large_string())
+
+        def along(edge_values: Floats) -> Floats:
+            return np.where(self.cells.is_open, paths.sums(edge_values), np.nan)[:, shown]
+
+        untolled = self._costs + self._marginal_tolls
+        costs = along(untolled)
+        return {
+            "population": named(self._names, self.owners[pairs]),
+            "path": named(self.cells.labels, np.arange(len(paths))[shown]),
+            "share": frames["shares"][:, shown],
+            "flow": frames["shares"][:, shown] * self._masses[..., pairs],
+            "loss": along(untolled + self._tolls) if self._tolls.any() else costs,
+            "average_share": frames["average_shares"][:, shown],
+            "loss_at_average": along(_where_defined(self._mean_day, self._flows_at_average())),
+            "origin": named(nodes, demand.origins[pairs]),
+            "destination": named(nodes, demand.destinations[pairs]),
+            "cost": costs,
+        }
+
+    def edges(self) -> dict[str, Any]:
+        network, closed = self.cells.network, self.conditions.game.network.closed
+        costs = np.where(closed, np.nan, self._costs)
+        figures = {"flow": self._flows, "cost": costs, "toll": self._tolls + self._marginal_tolls}
+        return edge_columns(network) | figures | link_ids(network)
+
+    def regret(self) -> dict[str, Any]:
+        playing = self.engine.present & (self.cells.open_sizes > 0)
+        shown = slice(None) if playing.all() else playing
+        by_figure = self.frames["figures"].reshape(len(self.contexts), len(FIGURES), -1).swapaxes(0, 1)
+        figures = dict(zip(FIGURES, by_figure, strict=True))
+        for name, beyond in self._shortfalls.items():
+            figures[name] = figures[name] + beyond[:, self.cells.pairs]
+        who = self._who(np.arange(len(playing))[shown])
+        return who | {name: figures[name][:, shown] for name in AGENT_FIGURES}
+
+    def strategies(self) -> dict[str, Any]:
+        cells, present = self.cells, self.engine.present
+        shown = slice(None) if present.all() else np.repeat(present, cells.sizes)
+        agents = np.repeat(np.arange(len(present)), cells.sizes)[shown]
+
+        def by_cell(open_cells: Floats) -> Floats:
+            if cells.is_open.all():
+                return open_cells[:, shown]
+            with_closed = np.zeros((len(open_cells), len(cells)))
+            with_closed[:, cells.open_cells] = open_cells
+            return with_closed[:, shown]
+
+        columns = self._who(agents) | {"path": named(cells.labels, cells.path_numbers[shown])}
+        columns["probability"] = by_cell(self.frames["played"])
+        if self.frames["chosen"].size:  # 1 or 0, and empty for those who do not sample
+            samples = np.array([section.sample for section in self.crowd.sections])[self.crowd.owners[agents]]
+            columns["chosen"] = np.where(samples, by_cell(self.frames["chosen"]), np.nan)
+        return columns
+
+    def _flows_at_average(self) -> Floats:
+        """φ(μ̄). That is the average of the flows, unless masses may have changed since the restart."""
+        changed = np.isnan(self._of_references(lambda reference: reference.optimal_potential))
+        if not changed.any():
+            return self.frames["average_flows"]
+        paths = self.cells.paths
+        loads = self.frames["average_shares"] * self._masses[..., paths.pairs]
+        return np.where(
+            changed, paths.loads(loads, len(self.cells.network.tails)), self.frames["average_flows"]
         )
-        shown = np.flatnonzero(self.stage.known & (self.engine.remaining > 0)[paths.pairs])
-        pairs = paths.pairs[shown]
 
-        def losses(edge_flows: Floats) -> Floats:
-            return np.where(
-                self.stage.offered, paths.sums(_where_defined(self.game.losses, edge_flows)), np.nan
-            )[:, shown]
+    def _who(self, agents: Ints) -> dict[str, Any]:
+        return {"agent": agents + 1, "population": named(self._names, self.crowd.owners[agents])}
 
-        return _grid(
-            rounds,
-            {
-                "population": named(self._names, self.world.pair_populations[pairs]),
-                "path": named(self.world.labels, shown),
-            },
-            share=shares[:, shown],
-            flow=shares[:, shown] * self.game.demand.masses[pairs],
-            loss=losses(flows),
-            average_share=average_shares[:, shown],
-            loss_at_average=losses(average_flows),
+    def _by_frame(self, part: Callable[[Context], Any]) -> Floats:
+        parts = [part(context) for context in self.contexts] if self._changing else [part(self.contexts[0])]
+        return np.asarray(parts[0]) if all(each is parts[0] for each in parts) else np.array(parts)
+
+    def _of_references(self, part: Callable[[Reference], float]) -> Floats:
+        return self._by_frame(lambda context: [part(context.reference) if context.reference else np.nan])
+
+    def _by_population(self, by_pair: Floats) -> Floats:
+        return np.add.reduceat(by_pair, self.crowd.timeline.pair_starts[:-1], axis=-1)
+
+    def _potential(self, flows: Floats) -> Floats:
+        return _total(self.conditions.untolled.integral(flows) + self._tolls * flows)
+
+    def _mean_day(self, flows: Floats) -> Floats:
+        """The edges' losses, without variation."""
+        return self.conditions.untolled(flows) + self._tolls
+
+    @cached_property
+    def _changing(self) -> bool:
+        return self.contexts[0] is not self.contexts[-1]
+
+    @cached_property
+    def _flows(self) -> Floats:
+        return np.ascontiguousarray(self.frames["flows"])
+
+    @cached_property
+    def _costs(self) -> Floats:
+        return self.conditions.costs(self._flows, self.frames["factors"])
+
+    @cached_property
+    def _tolls(self) -> Floats:
+        return self._by_frame(lambda context: context.conditions.game.network.tolls)
+
+    @cached_property
+    def _marginal_tolls(self) -> Floats | float:
+        game = self.conditions.game
+        return (
+            self.conditions.untolled(self._flows) - game.network.costs(self._flows)
+            if game.marginal_tolls
+            else 0.0
         )
 
-    def edges(self, rounds: Ints, flows: Floats) -> pa.Table:
-        network = self.game.network
-        return _grid(
-            rounds,
-            edge_columns(network),
-            flow=flows,
-            cost=np.where(network.closed, np.nan, network.costs(flows)),
-        )
+    @cached_property
+    def _masses(self) -> Floats:
+        return self._by_frame(lambda context: context.conditions.game.demand.masses)
 
-    def regret(self, rounds: Ints, frames: Floats) -> pa.Table:
-        shown = slice(None) if self.engine.present.all() else self.engine.present
-        figures = dict(zip(REPORT, frames.reshape(len(rounds), FIGURES, -1).swapaxes(0, 1), strict=True))
-        order = ("rate", "loss", "discounted_regret", "regret_bound", "average_regret")
-        who = self._who(*(column[shown] for column in self._identities()))
-        return _grid(rounds, who, **{name: figures[name][:, shown] for name in order})
+    @cached_property
+    def _mean_losses(self) -> Floats:
+        return self.frames["mean_losses"].reshape(len(self.contexts), -1, len(self.cells.network.tails))
 
-    def strategies(self, rounds: Ints, frames: Floats) -> pa.Table:
-        paths, sizes = self.roster.cell_paths, np.diff(self.roster.cell_starts)
-        columns = [np.repeat(each, sizes) for each in self._identities()] + [paths]
-        if not (self.stage.offered.all() and self.engine.present.all()):
-            shown = self.stage.known[paths] & np.repeat(self.engine.present, sizes)
-            with_closed = np.zeros((len(rounds), len(paths)))
-            with_closed[:, self.stage.offered[paths]] = frames
-            frames, columns = with_closed[:, shown], [column[shown] for column in columns]
-        fixed = self._who(*columns[:2]) | {"path": named(self.world.labels, columns[2])}
-        return _grid(rounds, fixed, probability=frames)
-
-    def _identities(self) -> tuple[Ints, Ints]:
-        """Each agent's Mesa id and population."""
-        return np.arange(1, len(self.roster) + 1), self.roster.populations.astype(np.int32)
-
-    def _who(self, ids: Ints, populations: Ints) -> dict[str, Any]:
-        return {"agent": ids, "population": named(self._names, populations)}
+    @cached_property
+    def _shortfalls(self) -> dict[str, Floats]:
+        if not self.frames["mean_losses"].size:
+            return {}
+        return regret_shortfalls(self.crowd, self.conditions, self.cells, self._mean_losses)
 
     @cached_property
     def _names(self) -> pa.Array:
-        return pa.array(self.roster.names, pa.large_string())
+        return pa.array(self.crowd.names, pa.large_string())
 
 
-def agents_table(roster: Roster) -> pa.Table:
-    game, pairs = roster.world.game, roster.pairs
+def agents_table(populations: Populations) -> pa.Table:
+    game, pairs = populations.opening.game, populations.pairs
     return table_of(
-        agent=np.arange(1, len(roster) + 1),
-        population=named(roster.names, roster.populations),
+        agent=np.arange(1, len(populations) + 1),
+        population=named(populations.names, populations.owners),
         origin=named(game.network.nodes, game.demand.origins[pairs]),
         destination=named(game.network.nodes, game.demand.destinations[pairs]),
-        mass=(game.demand.masses / roster.pair_agents)[pairs],
-        rate_factor=roster.rate_factors,
+        mass=(game.demand.masses / populations.pair_agents)[pairs],
+        rate_factor=populations.rate_factors.copy(),
     )
 
 
-def _where_defined(function: Any, flows: Floats) -> Floats:
+def link_ids(network: Any) -> dict[str, pa.Array]:
+    """The column `id`, where the input has one."""
+    return {} if network.link_ids is None else {"id": named(network.link_ids, np.arange(len(network.tails)))}
+
+
+def _total(values: Floats) -> Floats:
+    return values.sum(-1, keepdims=True)
+
+
+def _or_one(values: Floats) -> Floats:
+    return np.where(values > 0, values, 1.0)
+
+
+def _where_defined(function: Callable[[Floats], Floats], flows: Floats) -> Floats:
     """A function of edge flows. An average is undefined while all its rounds have had weight 0."""
     defined = ~np.isnan(flows[:, :1])
     return np.where(defined, function(np.where(defined, flows, 0.0)), np.nan)
 
 
-def _grid(rounds: Ints, fixed: dict[str, Any], **varying: Floats) -> pa.Table:
-    """A row for each round and item, from columns by item and columns by [round, item]."""
-    items = next(iter(varying.values())).shape[1]
-    repeated = {name: _tiled(column, len(rounds)) for name, column in fixed.items()}
-    return table_of(
-        round=np.repeat(rounds, items),
-        **repeated,
-        **{name: column.flatten() for name, column in varying.items()},
-    )
-
-
-def _tiled(column: Any, times: int) -> Any:
-    if times == 1:
-        return column
-    if isinstance(column, np.ndarray):
-        return np.tile(column, times)
-    return named(column.dictionary, np.tile(column.indices.to_numpy(), times))
+def _in_rows(column: Any, rounds: int) -> Any:
+    """A column by [frame, item] as a copy, since frames are used again, or one by item repeated."""
+    if not isinstance(column, np.ndarray):
+        return column if rounds == 1 else named(column.dictionary, np.tile(column.indices.to_numpy(), rounds))
+    return column.flatten() if column.ndim == 2 else np.tile(column, rounds)

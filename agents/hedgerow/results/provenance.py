@@ -9,9 +9,10 @@ from typing import Any
 from hedgerow.compiled.fingerprint import UNKNOWN
 from hedgerow.errors import HedgerowError
 from hedgerow.learning.rule import Rule
-from hedgerow.results.folder import FORMAT
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.format_1 import inputs_of_format_1
 from hedgerow.scenario.input_files import input_files
+from hedgerow.scenario.upgrade import FORMAT
 
 LIBRARIES = ("hedgerow", "mesa", "numpy", "numba", "scipy", "pandas", "pyarrow", "networkx")
 FIX = "Undo that, or start again with --overwrite."
@@ -43,9 +44,10 @@ def check_same_inputs(before: dict[str, Any], now: dict[str, Any], ignoring: tup
     """Refuse to resume with another scenario or other input files. Files may have moved."""
     if before.get("kind") != now["kind"]:
         raise HedgerowError(f"this folder holds a {before.get('kind')}, not a {now['kind']}. Choose another.")
-    old, new = (_flattened(info["scenario"], info["inputs"]) for info in (before, now))
-    for key in dict.fromkeys([*new, *old]):
-        if key not in ignoring and old.get(key) != new.get(key):
+    keys = inputs_of_format_1(before["scenario"]) if before["format"] == 1 else before["scenario"]
+    old, new = _flattened(keys, before["inputs"]), _flattened(now["scenario"], now["inputs"])
+    for key in sorted(dict.fromkeys([*new, *old]), key="guard".__eq__):  # which follows from other keys
+        if key not in ignoring and "graph.about." not in key and old.get(key) != new.get(key):
             raise HedgerowError(f"cannot resume: {key}, or a file that it names, has changed. {FIX}")
     if list(before["scenario"]["populations"]) != list(now["scenario"]["populations"]):
         raise HedgerowError(f"cannot resume: the populations are in another order. {FIX}")

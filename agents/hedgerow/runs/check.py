@@ -3,9 +3,12 @@
 import math
 from pathlib import Path
 
+from hedgerow.play.log import dropped_in
+from hedgerow.recording.facts import notes
 from hedgerow.recording.limits import Footprint, check_disk, check_memory, size_text
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.edits import FOREVER
+from hedgerow.scenario.opening import Opening
 from hedgerow.scheduler import Scheduler
 from hedgerow.theory.path_game import PathGame
 from hedgerow.theory.step_limits import StepLimits
@@ -13,35 +16,58 @@ from hedgerow.theory.step_limits import StepLimits
 
 def check_scenario(scenario: Scenario) -> str:
     """Raise what a run would raise before its first round, or else describe the scenario."""
-    world = World.build(scenario)
-    footprint, stage = Footprint.of(scenario, world), world.stages[0]
+    opening = Opening.of(scenario)
+    footprint, reference, timeline = Footprint.of(scenario, opening), opening.reference, opening.timeline
     check_memory(scenario, footprint, keeping_tables=False)
     check_disk(scenario, footprint.tables_on_disk, Path())
-    Scheduler(scenario, world, threads=None)
-    network, pairs, rows = world.game.network, len(world.game.demand), sum(footprint.rows.values())
+    Scheduler(scenario, opening, threads=None)
+    discovering, rows = int(opening.path_sets.discovers.sum()), sum(footprint.rows.values())
+    growth = f"; {discovering:,} pairs discover more" * bool(discovering)
     lines = [
         str(scenario),
         "",
-        f"Network      {len(network.nodes):,} nodes, {len(network.tails):,} edges",
-        f"Demand       {pairs:,} pairs, {len(world.paths):,} paths, {footprint.agents:,} agents",
-        f"Equilibrium  V* = {stage.optimal_potential:.13g}, at a relative gap of {stage.relative_gap:.1g}",
-        f"Loss scale   ρ = {world.loss_scale:.11g}",
-        *_limit_lines(StepLimits.of(PathGame(world, tuple(scenario.populations)))),
+        *timeline.reading.lines(),
+        f"Drivers      {len(timeline.demand):,} pairs, {len(opening.paths):,} paths,"
+        f" {footprint.agents:,} agents{growth}",
+        f"Equilibrium  V* = {reference.optimal_potential:.13g},"
+        f" at a relative gap of {reference.reference_gap:.1g}",
+        f"Loss scale   ρ = {opening.loss_scale:.11g}",
+        f"Guard        {_guard(scenario)}",
+        *([] if timeline.opening.stranded.any() else _limit_lines(scenario, opening)),
         f"Memory       about {size_text(footprint.state + footprint.history)}, besides Python's own",
         f"Output       {rows:,} rows, about {size_text(footprint.tables_on_disk)} as CSV",
     ]
-    if not stage.holds_equilibrium:
-        lines.append(
-            '\nThese paths hold no equilibrium of the network, so play cannot reach one. Try paths = "auto".'
+    dropped = [
+        dropped_in(timeline, timeline.opening, 1),
+        *(dropped_in(timeline, each, t) for t, each, _ in timeline.walk()),
+    ]
+    remarks = notes(
+        scenario, scenario.rounds or FOREVER, max(dropped, key=lambda each: each[0]), bool(discovering)
+    )
+    if not reference.paths_hold_equilibrium:
+        remarks.append(
+            'These paths hold no equilibrium of the network, so play cannot reach one. Try paths = "auto".'
         )
-    return "\n".join(lines)
+    return "\n\n".join(["\n".join(lines), *remarks])
 
 
-def _limit_lines(limits: StepLimits) -> list[str]:
+def _guard(scenario: Scenario) -> str:
+    fall = scenario.largest_fall
+    return (
+        "off: rates are played exactly"
+        if fall == math.inf
+        else f"a log weight falls by at most {fall:g} in a step"
+    )
+
+
+def _limit_lines(scenario: Scenario, opening: Opening) -> list[str]:
+    fixed = not opening.path_sets.discovers.any()
+    limits = StepLimits.of(PathGame(opening, tuple(scenario.populations)) if fixed else PathGame.of(scenario))
     monotone = "at any rate" if limits.monotone == math.inf else f"up to η = {limits.monotone:.6g}"
     stable = "at any rate" if limits.stable == math.inf else f"below η = {limits.stable:.6g}"
     return [
         "Step limits  of the opening game, for Hedge with a uniform start, one constant rate and no delay:",
         f"             monotone (V never rises) {monotone}{'' if limits.exact else ', at least'}",
         f"             stable (the equilibrium attracts) {stable}",
+        *([] if fixed else ['             They need fixed paths, so they are for paths = "equilibrium".']),
     ]

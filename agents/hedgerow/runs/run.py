@@ -3,22 +3,24 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from hedgerow.engine.tapes import TAPED
+from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError, located
 from hedgerow.model import RoutingModel
-from hedgerow.recording.facts import describe_outcome
+from hedgerow.recording.ending import last_rows
 from hedgerow.recording.limits import Footprint, check_disk, check_memory
-from hedgerow.recording.tables import agents_table
-from hedgerow.results.checkpoint import load_checkpoint, save_checkpoint
+from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
 from hedgerow.results.folder import Folder, can_resume
 from hedgerow.results.provenance import check_same_inputs, describe_inputs
 from hedgerow.results.results import Results, load
+from hedgerow.results.workspace import growing_in
+from hedgerow.runs.format_1 import upgraded_checkpoint
 from hedgerow.runs.interrupts import deferred_interrupts
+from hedgerow.runs.saving import controller_state, facts_of, restore, saved
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
-from hedgerow.verdict.judge import judge
+from hedgerow.scenario.opening import Opening
 
 CHECKPOINT_SECONDS = 10.0  # between checkpoints, or longer if they would take over a twentieth of the time
 STRIDE_SECONDS = 0.25  # between looks at the clock and at signals
@@ -46,18 +48,19 @@ def run(
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)
         return load(out)
-    world = World.build(scenario)
-    footprint = Footprint.of(scenario, world)
+    opening = Opening.of(scenario)
+    footprint = Footprint.of(scenario, opening)
     check_memory(scenario, footprint, keeping_tables=out is None)
     if out is not None:
-        check_disk(scenario, footprint.tables_on_disk, Path(out))
-    model = RoutingModel(scenario, threads=threads, world=world)
+        abandoned = sum(file.stat().st_size for file in growing_in(Path(out), resume=False).glob("*"))
+        check_disk(scenario, footprint.tables_on_disk - abandoned, Path(out))
+    model = RoutingModel(scenario, threads=threads, opening=opening)
     if out is None:
         for _ in _strides(model, progress):
             pass
         return model.results()
     with Folder(out) as folder:
-        folder.begin(model.provenance, (*TAPED, "agents"), format or "csv", overwrite)
+        folder.begin(model.provenance, (*RECORDED, "agents"), format or "csv", overwrite)
         _play_into(folder, model, progress)
     return load(folder.path)
 
@@ -66,6 +69,8 @@ def _resume(
     scenario: Scenario, folder: Folder, threads: int | None, file_format: str | None, progress: Progress
 ) -> None:
     before, rounds = folder.manifest, scenario.required_rounds()
+    if before.get("first_format") == 1:
+        scenario = scenario.as_in_format_1()
     with located(folder.path):
         _check_resumable(scenario, folder, file_format)
         if before["complete"] and before["rounds_played"] == rounds:
@@ -73,22 +78,38 @@ def _resume(
         stored, marks = load_checkpoint(folder)
         if before["complete"] and not stored:
             raise HedgerowError("cannot resume: there is no checkpoint. Run it again into another folder.")
-        played = int(stored["engine"]["clock"][0]) if stored else 0
-        if played > rounds:
-            raise HedgerowError(
-                f"cannot resume: {played:,} rounds have been played. Raise rounds to that or more."
-            )
-    world = World.restore(scenario, stored["world"]) if stored else World.build(scenario)
-    check_disk(
-        scenario,
-        Footprint.of(scenario, world).tables_on_disk - sum(mark["bytes"] for mark in marks.values()),
-        folder.path,
-    )
-    model = RoutingModel(scenario, threads=threads, world=world)
+    opening = Opening.of(scenario)
+    written = sum(mark["bytes"] for mark in marks.values())
+    check_disk(scenario, Footprint.of(scenario, opening).tables_on_disk - written, folder.path)
+    model = RoutingModel(scenario, threads=threads, opening=replace(opening, loss_scale=before["loss_scale"]))
     if stored:
-        model.scheduler.restore(stored["engine"])
+        with located(folder.path):
+            _go_on(model, stored)
     folder.rewind(marks, **model.provenance)
     _play_into(folder, model, progress)
+
+
+def _go_on(model: RoutingModel, stored: Groups) -> None:
+    try:
+        stored = upgraded_checkpoint(stored, model.scheduler) if "engine" in stored else stored
+        facts = facts_of(stored)
+        if facts["round"] > model.settings.required_rounds():
+            raise HedgerowError(
+                f"cannot resume: {facts['round']:,} rounds have been played. Raise rounds to that or more."
+            )
+        if facts["controller"] != controller_state(model):
+            raise HedgerowError(
+                "cannot resume: the controller has changed, or it keeps a state of its own (in objects,"
+                " the model or its players), which a checkpoint cannot hold. Start again with --overwrite."
+            )
+        restore(model.scheduler, stored)
+    except HedgerowError:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError):
+        raise HedgerowError(
+            "the checkpoint is damaged, or of another run. Start again with --overwrite."
+        ) from None
+    model.skip_steps(model.round)
 
 
 def _check_resumable(scenario: Scenario, folder: Folder, file_format: str | None) -> None:
@@ -101,7 +122,7 @@ def _check_resumable(scenario: Scenario, folder: Folder, file_format: str | None
 
 
 def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
-    """Play on. The last round's extra rows come after the last checkpoint, so the run can be extended."""
+    """Play on. The last round's rows come after the last checkpoint, so the run can be extended."""
     scheduler, recorder = model.scheduler, model.scheduler.recorder
     recorder.sink = folder
     with deferred_interrupts() as interrupts, _keeping_rows(model):
@@ -113,11 +134,10 @@ def _play_into(folder: Folder, model: RoutingModel, progress: Progress) -> None:
                 _checkpoint(folder, model)
                 due = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
         _checkpoint(folder, model)
-    for table, rows in recorder.latest(scheduler.engine, recorder.unrecorded(model.round)).items():
-        folder.append(table, rows)
-    folder.append("agents", agents_table(scheduler.roster))
-    rounds = folder.read("rounds")
-    folder.finish(**describe_outcome(scheduler), **judge(scheduler, rounds))
+    last = last_rows(scheduler)
+    for table in [*recorder.lacking(model.round), "agents"]:
+        folder.append(table, last[table])
+    folder.finish(**model.outcome(folder.read("rounds"), last))
 
 
 @contextmanager
@@ -128,15 +148,14 @@ def _keeping_rows(model: RoutingModel) -> Iterator[None]:
     except OSError:
         raise
     except Exception:
-        model.scheduler.recorder.flush(model.scheduler.engine)
+        model.scheduler.recorder.flush(model.scheduler.played_on)
         raise
 
 
 def _checkpoint(folder: Folder, model: RoutingModel) -> None:
-    scheduler = model.scheduler
-    scheduler.recorder.flush(scheduler.engine)
+    model.scheduler.recorder.hold_latest(model.scheduler.played_on)
     if not model.settings.has_players:
-        save_checkpoint(folder, {"world": model.world.arrays(), "engine": scheduler.engine.arrays()})
+        save_checkpoint(folder, saved(model.scheduler, controller_state(model)))
 
 
 def _strides(model: RoutingModel, progress: Progress) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A scenario's equilibrium, or its social optimum, as tables."""
 
+import numbers
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +10,21 @@ import pyarrow as pa
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Game
 from hedgerow.game.paths.choice import SMALL_NETWORK, choose_paths
-from hedgerow.game.solver import equilibrium
+from hedgerow.game.solver.equilibrium import Equilibrium
+from hedgerow.play.log import dropped_in
+from hedgerow.recording.facts import dropping_notes, positions_of
+from hedgerow.recording.tables import link_ids
 from hedgerow.results.columns import edge_columns, named, table_of
 from hedgerow.results.provenance import describe_inputs
 from hedgerow.results.results import Solution
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.timeline import Timeline, timeline_of
+from hedgerow.scenario.edits import FOREVER
+from hedgerow.scenario.path_sets import equilibrium_of
+from hedgerow.scenario.timeline import Conditions, Timeline
 
 
-def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False) -> Solution:
-    """The opening game's equilibrium over the whole network, to this relative gap if progress allows.
+def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False, round: int = 1) -> Solution:
+    """The equilibrium of a round's game over the whole network, to this relative gap if progress allows.
 
     With `social`, the flows of least total cost instead, and the price of anarchy.
 
@@ -28,39 +34,71 @@ def solve(scenario: Scenario, gap: float = 1e-10, *, social: bool = False) -> So
     """
     if not 0 <= gap < 1:
         raise HedgerowError(f"gap should be a small number such as 1e-10, got {gap}.")
+    if not (isinstance(round, numbers.Integral) and round >= 1):
+        raise HedgerowError(f"round should be a whole number, 1 or more, got {round}.")
     with located(scenario.source):
-        timeline = timeline_of(scenario)
-        game, found = timeline.opening, equilibrium.solve(timeline.opening, gap)
-        info: dict[str, Any] = {"social": social}
+        timeline = Timeline(scenario)
+        conditions = timeline.at(round)
+        found = equilibrium_of(conditions, gap)
+        info: dict[str, Any] = {"social": social, "round": int(round)}
         if social:
-            game = Game(replace(game.network, tolls=np.zeros_like(game.network.tolls)), game.demand)
-            selfish, found = found, equilibrium.solve(replace(game, marginal_tolls=True), gap)
+            network = replace(conditions.game.network, tolls=np.zeros_like(conditions.game.network.tolls))
+            conditions, selfish = replace(conditions, game=Game(network, conditions.game.demand)), found
+            found = equilibrium_of(
+                replace(conditions, game=replace(conditions.game, marginal_tolls=True)), gap
+            )
             info["price_of_anarchy"] = selfish.total_cost / found.total_cost if found.total_cost else 1.0
     info |= {
         "optimal_potential": found.potential,
         "reference_gap": found.relative_gap,
         "converged": found.converged,
+        "total_cost": found.total_cost,
+        "reading": timeline.reading.facts,
+        "positions": positions_of(timeline.network),
+        "notes": _notes(scenario, timeline, conditions, round),
     }
-    costs = np.where(game.network.closed, np.nan, game.network.costs(found.flows))
-    tables = {
-        "edges": table_of(**edge_columns(game.network), flow=found.flows, cost=costs),
-        "paths": _paths(scenario, timeline, game, found),
-    }
-    return Solution(tables, describe_inputs(scenario, "solution") | info | {"total_cost": found.total_cost})
+    tables = {"edges": _edges(conditions, found), "paths": _paths(timeline, conditions, found)}
+    return Solution(tables, describe_inputs(scenario, "solution") | info)
 
 
-def _paths(scenario: Scenario, timeline: Timeline, game: Game, found: equilibrium.Equilibrium) -> pa.Table:
+def _notes(scenario: Scenario, timeline: Timeline, conditions: Conditions, t: int) -> list[str]:
+    """What the scenario has that this equilibrium leaves out."""
+    found = []
+    if (later := timeline.next_change(conditions.edits, t)) < FOREVER:
+        found.append(
+            f"This is the game of round {t:,}. Events change it in round {later:,}: see --round {later}."
+        )
+    if given := [name for name, each in scenario.populations.items() if not isinstance(each.paths, str)]:
+        found.append(f'Every path of the network is open to all here, whatever the paths of "{given[0]}".')
+    if scenario.controller:
+        found.append("The controller acts only in play, so its changes are not in this game.")
+    return found + dropping_notes(dropped_in(timeline, conditions, t))
+
+
+def _edges(conditions: Conditions, found: Equilibrium) -> pa.Table:
+    network = conditions.game.network
+    costs = network.costs(found.flows)
+    tolls = network.tolls + (conditions.untolled(found.flows) - costs)
+    figures = {"flow": found.flows, "cost": np.where(network.closed, np.nan, costs), "toll": tolls}
+    return table_of(**edge_columns(network), **figures, **link_ids(network))
+
+
+def _paths(timeline: Timeline, conditions: Conditions, found: Equilibrium) -> pa.Table:
     """The paths in use and, on a small network, the others too."""
-    paths, shares = found.paths, found.shares
+    game, paths, shares = conditions.game, found.paths, found.shares
     if len(game.network.tails) <= SMALL_NETWORK:
-        paths, _, used = choose_paths(game, found, np.arange(len(game.demand)), "auto").union(paths)
+        served = np.flatnonzero(~conditions.stranded)
+        paths, _, used = (
+            choose_paths(game, found, served, "equilibrium").spread(served, len(game.demand)).union(paths)
+        )
         shares = np.bincount(used, shares, len(paths)).astype(float)
     return table_of(
-        population=named(
-            list(scenario.populations), np.searchsorted(timeline.pair_starts, paths.pairs, "right") - 1
-        ),
+        population=named(list(timeline.pairs), timeline.pair_populations[paths.pairs]),
         path=paths.labels(game.network),
         share=shares,
         flow=shares * game.demand.masses[paths.pairs],
         loss=paths.sums(game.losses(found.flows)),
+        origin=named(game.network.nodes, game.demand.origins[paths.pairs]),
+        destination=named(game.network.nodes, game.demand.destinations[paths.pairs]),
+        cost=paths.sums(conditions.untolled(found.flows)),
     )

@@ -1,6 +1,7 @@
 """The scenario as a whole."""
 
 import json
+import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr, ValidationError, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.learning.rules import GUARD
+from hedgerow.scenario.events import Event
 from hedgerow.scenario.roads import NetworkSection
-from hedgerow.scenario.sections import Event, PopulationSection, RecordSection
+from hedgerow.scenario.sections import PopulationSection, RecordSection, function_of
 from hedgerow.scenario.settings import with_setting
 from hedgerow.scenario.sweep_section import SweepSection
+from hedgerow.scenario.upgrade import keys_of_format_1, upgraded
 from hedgerow.scenario.values import Code, Count, Name, Positive, Section, Whole, either, explain
 
 
@@ -31,6 +35,10 @@ class Scenario(Section):
         Literal["equilibrium", "bound"] | Positive,
         WrapValidator(either('"equilibrium", "bound" or a positive number')),
     ] = "equilibrium"
+    guard: Annotated[
+        Literal["auto", False] | Positive, WrapValidator(either('"auto", a positive number or false'))
+    ] = "auto"
+    controller: function_of("the model") = None  # type: ignore[valid-type]
     network: NetworkSection
     populations: Annotated[dict[Name, PopulationSection], Field(min_length=1)]
     events: list[Event] = []  # noqa: RUF012
@@ -54,6 +62,12 @@ class Scenario(Section):
         with located(self._source):
             return self._changed(self.model_dump(exclude_unset=True), settings, self._source)
 
+    def as_in_format_1(self) -> Self:
+        """With the meaning that these keys had then, for going on with results of that format."""
+        keys = keys_of_format_1(self.model_dump(exclude_unset=True))
+        converted = any("scale" in each for each in keys["populations"].values())
+        return self._changed(keys if converted else _inputs_of_format_1(keys), {}, self._source)
+
     @property
     def source(self) -> Path | None:
         """The file that the scenario came from."""
@@ -61,20 +75,36 @@ class Scenario(Section):
 
     @property
     def code(self) -> list[Code]:
-        """The user's own rules, players and schedules."""
+        """The user's own rules, players, schedules and controller."""
         given = (
             value for each in self.populations.values() for value in (each.rule.name, each.rate.schedule)
         )
-        return [value for value in given if isinstance(value, Code)]
+        return [value for value in (*given, self.controller) if isinstance(value, Code)]
 
     @property
     def has_players(self) -> bool:
         """Whether some population learns in Python, as a subclass of Player."""
         return any(each.rule.player for each in self.populations.values())
 
+    @property
+    def default_rates(self) -> bool:
+        """Whether the guard is left to "auto", and no population has any `rate` key."""
+        return self.guard == "auto" and not any(
+            each.rate.model_fields_set for each in self.populations.values()
+        )
+
+    @property
+    def largest_fall(self) -> float:
+        """What `guard` comes to: the most that a log weight falls in a step."""
+        if self.guard != "auto":
+            return self.guard or math.inf
+        return GUARD if self.default_rates and self.loss_scale == "equilibrium" else math.inf
+
     def as_json(self) -> dict[str, Any]:
         """Every key, with defaults filled in and Python objects given by name. It leaves out the sweep."""
-        return self.model_dump(mode="json", exclude_none=True, exclude={"sweep"})
+        return self.model_dump(mode="json", exclude_none=True, exclude={"sweep"}) | {
+            "guard": self.largest_fall < math.inf and self.largest_fall
+        }
 
     def required_rounds(self) -> int:
         with located(self._source):
@@ -118,7 +148,7 @@ class Scenario(Section):
 def _read_keys(path: Path) -> dict[str, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return json.loads(text)["scenario"] if path.suffix == ".json" else tomllib.loads(text)
+        return _keys_of_run(upgraded(json.loads(text))) if path.suffix == ".json" else tomllib.loads(text)
     except OSError as error:
         raise HedgerowError(
             f"{error.strerror}. `hedgerow init {path.name}` writes a scenario to start from."
@@ -128,3 +158,18 @@ def _read_keys(path: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         kind = "the run.json of a run" if path.suffix == ".json" else "valid TOML"
         raise HedgerowError(f"this is not {kind}: {error}.") from None
+
+
+def _inputs_of_format_1(keys: dict[str, Any]) -> dict[str, Any]:
+    from hedgerow.scenario.format_1 import inputs_of_format_1  # which reads scenarios' files
+
+    return inputs_of_format_1(keys)
+
+
+def _keys_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Rates that were filled in, and not stated, are left out again, so that stating one lifts the guard."""
+    keys = _inputs_of_format_1(manifest["scenario"]) if manifest.get("format") == 1 else manifest["scenario"]
+    if not manifest.get("default_rates"):
+        return keys
+    populations = {name: each | {"rate": {}} for name, each in keys["populations"].items()}
+    return keys | {"guard": "auto", "populations": populations}

@@ -26,8 +26,6 @@ from hedgerow.scenario.graphs import plain
 from hedgerow.scenario.values import (
     Code,
     Count,
-    Formula,
-    Name,
     NonNegative,
     Number,
     Positive,
@@ -95,11 +93,16 @@ class RuleSection(Section):
         return {"name": str(self.name), **{key: plain(value) for key, value in self.parameters.items()}}
 
 
-def _schedule(given: Any, info: ValidationInfo) -> Code | None:
-    code = given if isinstance(given, Code | None) else Code(given, info)
-    if code and not callable(code.value):
-        raise HedgerowError('expected a function of the round, or its name as "file.py:name".')
-    return code
+def function_of(argument: str) -> Any:
+    """The type of a key that holds a user's function."""
+
+    def validate(given: Any, info: ValidationInfo) -> Code | None:
+        code = given if isinstance(given, Code | None) else Code(given, info)
+        if code and not callable(code.value):
+            raise HedgerowError(f'expected a function of {argument}, or its name as "file.py:name".')
+        return code
+
+    return Annotated[Any, PlainValidator(validate), ByName]
 
 
 class Rate(Section):
@@ -107,7 +110,8 @@ class Rate(Section):
     decay: NonNegative = 0.5
     offset: Positive = 1.0
     spread: Annotated[NonNegative, Field(le=10)] = 0.0
-    schedule: Annotated[Any, PlainValidator(_schedule), ByName] = None
+    factors: Annotated[list[NonNegative], Field(min_length=1)] | None = None
+    schedule: function_of("the round") = None  # type: ignore[valid-type]
 
     @classmethod
     def _expand(cls, given: Any) -> Any:
@@ -129,7 +133,7 @@ class Noise(Section):
 
 
 # The keys of a population that make the game, as opposed to how it is learnt.
-GAME_KEYS = (*DemandKeys.model_fields, "paths")
+GAME_KEYS = (*DemandKeys.model_fields, "paths", "start")
 
 
 class PopulationSection(DemandKeys):
@@ -139,43 +143,37 @@ class PopulationSection(DemandKeys):
     noise: Noise = Noise.model_construct()
     delay: Annotated[Whole, Field(le=10**15)] = 0
     start: Annotated[
-        Literal["uniform", "random"] | dict[str, NonNegative],
-        WrapValidator(either('"uniform", "random" or probabilities by path, as in { "s>t" = 1.0 }')),
+        Literal["uniform", "random", "equilibrium"] | dict[str, NonNegative],
+        WrapValidator(either('"uniform", "random", "equilibrium" or shares by path, as in { "s>t" = 1.0 }')),
     ] = "uniform"
     paths: Annotated[
-        Literal["auto", "all"] | Count | Annotated[list[str], Field(min_length=1)],
-        WrapValidator(either('"auto", "all", a number of paths, or a list such as ["s>a>t"]')),
+        Literal["auto", "discover", "equilibrium", "all"] | Count | Annotated[list[str], Field(min_length=1)],
+        WrapValidator(
+            either('"auto", "discover", "equilibrium", "all", a number, or a list such as ["s>t"]')
+        ),
     ] = "auto"
+    sample: StrictBool = False
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if (factors := len(self.rate.factors or ())) > self.agents:
+            raise HedgerowError(
+                f"rate.factors has {factors} values to deal out. Set agents to {factors} or more."
+            )
+        if self.sample and self.delay:
+            raise HedgerowError(
+                "a driver who samples learns from the day's own trip. Remove delay or sample."
+            )
+        return self
 
     @model_validator(mode="after")
     def _named_paths(self) -> Self:
-        if self.trips and (isinstance(self.start, dict) or isinstance(self.paths, list)):
+        if self.trips is not None and (isinstance(self.start, dict) or isinstance(self.paths, list)):
             raise HedgerowError(
                 "a start or paths that name paths need one origin and destination, not trips."
             )
         if isinstance(self.start, dict) and abs(sum(self.start.values()) - 1) > 1e-6:
             raise HedgerowError(f"start sums to {sum(self.start.values()):.9g}. Make it sum to 1.")
-        return self
-
-
-class Event(Section):
-    round: Count
-    edge: str | None = None
-    cost: Formula | None = None
-    closed: StrictBool | None = None
-    population: Name | None = None
-    mass: NonNegative | None = None
-
-    @model_validator(mode="after")
-    def _one_change(self) -> Self:
-        given = {key for key, value in self if value is not None} - {"round"}
-        if given not in (
-            {"edge", "cost"},
-            {"edge", "closed"},
-            {"edge", "cost", "closed"},
-            {"population", "mass"},
-        ):
-            raise HedgerowError("give an edge with a cost or closed, or else a population with a mass.")
         return self
 
 

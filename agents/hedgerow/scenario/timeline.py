@@ -1,68 +1,224 @@
-"""From a scenario's network, demand and events to the game that holds in each round."""
+"""The game as it changes. Events, `model.change` and removals all edit it in the same way."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from hedgerow.arrays import Floats, Ints
-from hedgerow.errors import HedgerowError, located
-from hedgerow.game.network import Demand, Game
-from hedgerow.game.paths.shortest import check_reachable
+from hedgerow.arrays import Bools, Floats, Ints
+from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.game.costs.edge_costs import Costs
+from hedgerow.game.network import Demand, Game, Network
+from hedgerow.game.paths.choice import explicit_paths
+from hedgerow.game.paths.shortest import Search, check_reachable
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.edits import FOREVER, Edit, Edits
+from hedgerow.scenario.events import Change, Event
 from hedgerow.scenario.reading import read_game
-from hedgerow.scenario.sections import Event
+
+DROP = ' To play on without such pairs, set network.unreachable = "drop".'
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
-    pair_starts: Ints  # each population's first pair, and the end
-    usual_masses: Floats  # each pair's, before any event
-    by_round: dict[int, Game]  # under the round in which each begins, from 1
+class Conditions:
+    """The game that holds in some round, and the edits that made it."""
+
+    game: Game
+    edits: Edits
+    stranded: Bools  # [pair]: it has no path, and so no mass
+    search: Search  # of the open edges
 
     @property
-    def opening(self) -> Game:
-        return self.by_round[1]
+    def untolled(self) -> Costs:
+        """An edge's loss without its fixed toll."""
+        costs = self.game.network.costs
+        return costs.marginal() if self.game.marginal_tolls else costs
 
-
-def timeline_of(scenario: Scenario) -> Timeline:
-    """Build and check the opening game, and the one after each round of events."""
-    reading = read_game(scenario)
-    network, demand, pair_starts = reading.network, reading.demand, reading.pair_starts
-    pairs = dict(zip(scenario.populations, map(slice, pair_starts[:-1], pair_starts[1:]), strict=True))
-    game = Game(network, demand, scenario.network.tolls == "marginal")
-    _check_populations_reach(game, pairs)
-    by_round = {1: game}
-    for number, event in sorted(enumerate(scenario.events), key=lambda item: item[1].round):
-        with located(f"events.{number}"):
-            game = by_round[event.round] = _after(event, game, demand, pairs)
-    for first, game in by_round.items():
-        if game.network.closed.any():
-            with located(f"events: in round {first}"):
-                _check_populations_reach(game, pairs)
-    return Timeline(pair_starts, demand.masses, by_round)
-
-
-def _check_populations_reach(game: Game, pairs: dict[str, slice]) -> None:
-    """One search for all, and one for each population only to name the culprit."""
-    try:
-        check_reachable(game.network, game.demand)
-    except HedgerowError:
-        for name, own in pairs.items():
-            with located(f"populations.{name}"):
-                check_reachable(game.network, game.demand[own])
-        raise
-
-
-def _after(event: Event, game: Game, usual: Demand, pairs: dict[str, slice]) -> Game:
-    if event.population is not None:
-        own, masses = pairs[event.population], game.demand.masses.copy()
-        masses[own] = usual.masses[own] / usual.masses[own].sum() * event.mass
-        return replace(game, demand=replace(usual, masses=masses))
-    network, edge = game.network, game.network.edge(str(event.edge))
-    if event.cost is not None:
-        network = replace(network, costs=network.costs.replace(edge, event.cost))
-    if event.closed is not None:
-        network = replace(
-            network, closed=np.where(np.arange(len(network.closed)) == edge, event.closed, network.closed)
+    def costs(self, flows: Floats, day_factors: Floats) -> Floats:
+        """The edges' true costs, for one row of flows or many. Without variation, `day_factors` is empty."""
+        costs, fixed = self.game.network.costs(flows), self.game.network.included_tolls
+        return (
+            costs + (costs - (0.0 if fixed is None else fixed)) * (day_factors - 1)
+            if day_factors.size
+            else costs
         )
-    return replace(game, network=network)
+
+
+class Timeline:
+    """A scenario's network and demand as they were read, and its events. No game is kept for any of them."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.reading = read_game(scenario)
+        self.network: Network = self.reading.network
+        self.demand: Demand = self.reading.demand
+        self.pair_starts: Ints = self.reading.pair_starts  # each population's first pair, and the end
+        self.pairs = dict(
+            zip(scenario.populations, map(slice, self.pair_starts, self.pair_starts[1:]), strict=False)
+        )
+        self.listed = {
+            name: self.routes(name, "paths", each.paths)
+            for name, each in scenario.populations.items()
+            if isinstance(each.paths, list)
+        }
+        self._marginal = scenario.network.tolls == "marginal"
+        self._dropping = scenario.network.unreachable == "drop"
+        self._events: dict[int, list[tuple[int, Event]]] = defaultdict(list)
+        for number, event in enumerate(scenario.events):
+            self._events[event.round].append((number, event))
+        self._event_rounds = np.array([*sorted(self._events), FOREVER])
+        self.unedited = self._no_edits()
+        self.opening = self.realise(self.advance(self.unedited, 1)[0])
+        self.restarts = tuple(t for t, _, restart in self.walk() if restart)
+
+    @cached_property
+    def pair_populations(self) -> Ints:
+        return np.repeat(np.arange(len(self.pairs)), np.diff(self.pair_starts))
+
+    def routes(self, population: str, key: str, labels: list[str]) -> list[list[int]]:
+        """The edges of the paths that a population of one pair names under a key."""
+        pair = self.pairs[population].start
+        with located(f"populations.{population}.{key}"):
+            return explicit_paths(
+                self.network, self.demand.origins[pair], self.demand.destinations[pair], labels
+            )
+
+    def next_change(self, edits: Edits, t: int) -> int:
+        """The first round after t in which an event comes or an edit is undone."""
+        return min(int(self._event_rounds[self._event_rounds.searchsorted(t, "right")]), edits.next_undoing)
+
+    def advance(self, edits: Edits, t: int) -> tuple[Edits, bool]:
+        """The edits of round t, given those of the round before, and whether that is a restart."""
+        edits, ended = edits.undo(t)
+        restart = any(edit.restart for edit in ended)
+        for number, event in self._events.get(t, ()):
+            with located(f"events.{number}"):
+                edits = self.edited(edits, event, t)
+            restart |= event.restart
+        return edits, restart
+
+    def edited(self, edits: Edits, change: Change, t: int) -> Edits:
+        """With a change that holds from round t."""
+        if change.population is None:
+            places, values = np.array(list(map(self.network.edge, change.edges))), change.edge_values
+        else:
+            places, values = np.array([self._population(change.population)]), {"mass": change.mass}
+        until = t + change.rounds if change.rounds else FOREVER
+        for key, given in values.items():
+            column = np.empty(len(places), edits.now[key].dtype)
+            column[:] = given
+            edits = edits.add(Edit(key, places, column, until, change.restart))
+        if change.cost is not None:
+            Costs.from_formulas(np.atleast_1d(np.array(change.cost, object)).tolist())
+        return edits
+
+    def realise(self, edits: Edits, before: Conditions | None = None) -> Conditions:
+        """The checked game that some edits make. What they share with `before` is not made again."""
+
+        def same(*keys: str) -> bool:
+            return before is not None and all(edits.now[key] is before.edits.now[key] for key in keys)
+
+        now, old = edits.now, before.game if before else Game(self.network, self.demand)
+        network, demand = old.network, old.demand
+        if not same("toll", "closed"):
+            tolls = np.where(np.isnan(now["toll"]), self.network.tolls, now["toll"])
+            network = replace(network, tolls=tolls, closed=now["closed"])
+        if not same("closed", "cost"):
+            self._check_reopened(now)
+        included = self._included_tolls(now["toll"])
+        if not same("cost", "capacity_factor") or not np.array_equal(included, network.included_tolls):  # type: ignore[arg-type]
+            network = replace(network, costs=self._costs(now, included), included_tolls=included)
+        same_roads = before and not closes_or_opens(before.edits, edits)
+        search = before.search if before and same_roads else Search(network, self.demand)
+        stranded = before.stranded if before and same_roads else self._stranded(network, search)
+        if not same("mass", "remaining", "closed"):
+            demand = replace(demand, masses=self._masses(now, stranded))
+        conditions = Conditions(Game(network, demand, self._marginal), edits, stranded, search)
+        _ = conditions.untolled  # a marginal cost can be refused
+        return conditions
+
+    def walk(self) -> Iterator[tuple[int, Conditions, bool]]:
+        """Each round in which the events change the game, that game, and whether it is a restart."""
+        t, conditions = 1, self.opening
+        while (t := self.next_change(conditions.edits, t)) < FOREVER:
+            edits, restart = self.advance(conditions.edits, t)
+            restart |= closes_or_opens(conditions.edits, edits)
+            with located(f"events: in round {t}"):
+                conditions = self.realise(edits, conditions)
+            yield t, conditions, restart
+
+    def at(self, t: int) -> Conditions:
+        """The game of round t, if nothing is changed by hand."""
+        found = self.opening
+        for first, conditions, _ in self.walk():
+            if first > t:
+                break
+            found = conditions
+        return found
+
+    def _no_edits(self) -> Edits:
+        """NaN and None leave a value as it was read."""
+        edges = len(self.network.tails)
+        return Edits.none(
+            cost=np.full(edges, None),
+            closed=self.network.closed,
+            toll=np.full(edges, np.nan),
+            capacity_factor=np.ones(edges),
+            mass=np.full(len(self.pairs), np.nan),
+            remaining=np.ones(len(self.demand)),  # the part of each pair's agents that has not been removed
+        )
+
+    def _population(self, name: str) -> int:
+        if name not in self.pairs:
+            raise HedgerowError(f'population: there is no "{name}". {suggestion(name, self.pairs)}')
+        return list(self.pairs).index(name)
+
+    def _check_reopened(self, now: dict[str, np.ndarray]) -> None:
+        for edge in np.flatnonzero(self.network.closed & ~now["closed"]):
+            if now["cost"][edge] is None:
+                label = self.network.edge_labels[edge]
+                raise HedgerowError(f"edge {label} is closed in the input, and has no cost. Give it one.")
+
+    def _included_tolls(self, tolls: Floats) -> Floats | None:
+        """A file's toll counts as cost until an edit replaces it."""
+        included = self.network.included_tolls
+        return None if included is None else np.where(np.isnan(tolls), included, 0.0)
+
+    def _costs(self, now: dict[str, np.ndarray], included: Floats | None) -> Costs:
+        costs, replaced = self.network.costs, np.not_equal(now["cost"], np.array(None))
+        if replaced.any():
+            costs = costs.replace(np.flatnonzero(replaced), now["cost"][replaced].tolist())
+        if included is not None and (missing := included - self.network.included_tolls * ~replaced).any():
+            costs = costs.plus(missing)
+        return costs.stretched(now["capacity_factor"])
+
+    def _masses(self, now: dict[str, np.ndarray], stranded: Bools) -> Floats:
+        masses = self.demand.masses.copy()
+        for population in np.flatnonzero(~np.isnan(now["mass"])):
+            own = slice(*self.pair_starts[population : population + 2])
+            masses[own] = self.reading.proportions[own] * now["mass"][population]
+        if now["remaining"] is not self.unedited.now["remaining"]:
+            masses *= now["remaining"]
+        masses[stranded] = 0.0
+        return masses
+
+    def _stranded(self, network: Network, search: Search) -> Bools:
+        """The pairs without an open path, if they may be dropped."""
+        stranded = np.isinf(search.costs(np.ones(len(network.tails))))
+        for name, own in self.pairs.items() if stranded.any() else ():
+            if not self._dropping or stranded.all():
+                with located(f"populations.{name}"):
+                    check_reachable(network, self.demand[own], "" if stranded.all() else DROP)
+        for name, routes in self.listed.items():
+            if all(network.closed[route].any() for route in routes):
+                stranded[self.pairs[name]] = True
+                if not self._dropping or stranded.all():
+                    raise HedgerowError(f'populations.{name}.paths: all are closed. Add one, or use "auto".')
+        return stranded
+
+
+def closes_or_opens(before: Edits, after: Edits) -> bool:
+    """Such a change is always a restart."""
+    was, now = before.now["closed"], after.now["closed"]
+    return was is not now and not np.array_equal(was, now)

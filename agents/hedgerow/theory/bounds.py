@@ -57,11 +57,12 @@ def share_away(results: Results, epsilon: float) -> pd.DataFrame:
         raise HedgerowError(f"epsilon should be a potential gap above 0, such as 0.01; got {epsilon}.")
     rounds, weights = every_round(results, "rounds"), pd.Series(_average_weights(results))
     masses = every_round(results, "populations").groupby("round")["mass"].sum().to_numpy()
+    known = rounds["average_potential_gap"].notna()
     events = rounds["round"].isin([stage["round"] for stage in results.info["stages"]])
     spells = (events | (np.diff(masses, prepend=0) != 0)).cumsum()
     away = (weights * (rounds["potential_gap"] > epsilon)).groupby(spells).cumsum()
     share, bound = away / weights.groupby(spells).cumsum(), rounds["potential_bound"] / epsilon
-    return rounds[["round"]].assign(share=share, bound=bound)
+    return rounds[["round"]].assign(share=share.where(known), bound=bound)
 
 
 def _average_weights(results: Results) -> Floats:

@@ -29,8 +29,16 @@ class History:
         self.results, self.scale = results, results.info["loss_scale"]
         self.rounds = np.arange(1, results.info["rounds_played"] + 1)
         stayed = np.count_nonzero(results.regret["round"] == self.rounds[-1])
-        if len(results.info["stages"]) > 1 or stayed < len(results.agents):
+        keys = results.info["scenario"]
+        changed = (
+            results.info["changes_made"] or results.rounds["average_potential_gap"].iloc[-1:].isna().any()
+        )
+        if len(results.info["stages"]) > 1 or changed or stayed < len(results.agents):
             raise HedgerowError("this needs one game throughout. Run without events, and remove no players.")
+        if keys["network"]["variation"] or any(each["sample"] for each in keys["populations"].values()):
+            raise HedgerowError("this needs the losses of the mean game. Run without variation or sample.")
+        if results.info.get("discovering"):
+            raise HedgerowError('this needs fixed sets of paths. Run with paths = "equilibrium".')
 
     @cached_property
     def game(self) -> PathGame:
@@ -40,7 +48,7 @@ class History:
             name: {key: each[key] for key in GAME_KEYS if key in each}
             for name, each in keys["populations"].items()
         }
-        return PathGame.of(Scenario(**keys | {"populations": populations}))
+        return PathGame.of(Scenario(**keys | {"populations": populations, "controller": None}))
 
     def by_path(self, column: str) -> Floats:
         """A column of the paths table, by [round, open path]."""

@@ -29,7 +29,7 @@ def classify(
     """
     game = PathGame.of(scenario)
     shares = _finite_point(game, point if isinstance(point, pd.DataFrame) else _as_table(point))
-    if relative_gaps(game.world.game, game.flows(shares)) <= tolerance:
+    if relative_gaps(game.game, game.flows(shares)) <= tolerance:
         return "nash"
     flows = game.masses * shares
     at_rest = flows @ abs(game.excess(shares)) <= tolerance * (flows @ game.losses(shares))
@@ -45,8 +45,8 @@ def lyapunov(scenario: Scenario, trajectory: pd.DataFrame) -> pd.DataFrame:
     for time, table in trajectory.drop_duplicates().groupby("time"):
         shares = _finite_point(game, table)
         potential, variance = game.potential(shares), (game.masses * shares) @ game.excess(shares) ** 2
-        gap = potential - game.world.stages[0].optimal_potential
-        rows.append((time, potential, gap, -variance / game.world.loss_scale))
+        gap = potential - game.opening.reference.optimal_potential
+        rows.append((time, potential, gap, -variance / game.loss_scale))
     return pd.DataFrame(rows, columns=["time", "potential", "potential_gap", "derivative"])
 
 

@@ -14,8 +14,10 @@ from scipy.integrate import solve_ivp
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.errors import HedgerowError, located
-from hedgerow.population import Roster
+from hedgerow.play.state import State
+from hedgerow.population import Populations
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.sections import Rate
 from hedgerow.theory.path_game import PathGame, softmax_by_run
 
 TOLERANCE = 1e-11
@@ -33,6 +35,7 @@ def replicator(scenario: Scenario, times: ArrayLike) -> pd.DataFrame:
     [0.5, 0.5, 0.102, 0.898]
     """
     times, game = _checked(times), PathGame.of(scenario)
+    game.say_if_standing_in(scenario)
     with located(scenario.source):
         shares = _start(scenario, game).shares_at(times)
     table = game.keys.take(np.tile(np.arange(len(game.paths)), len(times))).to_frame(index=False)
@@ -61,7 +64,7 @@ class Flow:
             )
         if not times[-1]:
             return origin[None]
-        smooth = len(origin) <= MOST_IMPLICIT and np.isinf(self.game.world.game.losses.limits).all()
+        smooth = len(origin) <= MOST_IMPLICIT and np.isinf(self.game.game.losses.limits).all()
         options = {"method": "LSODA" if smooth else "DOP853", "rtol": TOLERANCE, "atol": TOLERANCE}
         with np.errstate(invalid="ignore"):  # a trial step beyond a cost's domain is taken again, shorter
             solution = solve_ivp(self._velocity, (0, times[-1]), origin, t_eval=times, **options)
@@ -70,7 +73,7 @@ class Flow:
         return solution.y.T
 
     def _velocity(self, time: float, y: Floats) -> Floats:
-        return self.game.excess(self._shares(y)) / self.game.world.loss_scale
+        return self.game.excess(self._shares(y)) / self.game.loss_scale
 
     def _shares(self, y: Floats) -> Floats:
         strategies, _ = softmax_by_run(self._logs - y[self.paths], self._agent_starts)
@@ -99,12 +102,14 @@ def _checked(times: ArrayLike) -> Floats:
 def _start(scenario: Scenario, game: PathGame) -> Flow:
     """Agents who start alike stay alike, so one stands for them all."""
     populations = {
-        name: each if each.start == "random" else each.model_copy(update={"agents": 1})
+        name: each if each.start == "random" else each.model_copy(update={"agents": 1, "rate": Rate()})
         for name, each in scenario.populations.items()
     }
-    roster = Roster(scenario.model_copy(update={"populations": populations}), game.world)
-    offered, cells = game.world.stages[0].offered, roster.cell_paths
-    weights = roster.start() * offered[cells]
-    stranded = np.add.reduceat(weights, roster.cell_starts[:-1]) == 0  # as in a run, they start uniformly
-    weights += stranded.repeat(np.diff(roster.cell_starts))
-    return Flow(game, (offered.cumsum() - 1)[cells[offered[cells]]], weights[offered[cells]])
+    agents = Populations(scenario.model_copy(update={"populations": populations}), game.opening)
+    state = State.at_start(agents)
+    cells = state.cells
+    return Flow(
+        game,
+        (cells.is_open.cumsum() - 1)[cells.path_numbers[cells.open_cells]],
+        state.strategy[cells.open_cells],
+    )

@@ -26,7 +26,7 @@ def stiffness(game: PathGame) -> float:
         return 0.0
     paths = game.paths.select(tied)
     paths, masses = paths.take_pairs(np.flatnonzero(paths.sizes)), game.masses[tied]
-    costs = game.world.game.losses
+    costs = game.game.losses
     rising = costs(flows + masses.min() * UNUSED) > costs(0 * flows)
     even = _most_even(paths, masses, shares[tied], rising / np.sqrt(np.maximum(flows, masses.min())))
     return _top_eigenvalue(paths, masses, even, np.where(flows > 0, costs.steeper_slope(flows), 0.0))

@@ -22,10 +22,10 @@ class StepLimits:
 
     @classmethod
     def of(cls, game: PathGame) -> "StepLimits":
-        world, exact = game.world, monotone.exact_work(game.paths) <= MOST_WORK
-        curvature = monotone.curvature(world.game, game.paths, world.game.demand.masses, exact)
+        exact = monotone.exact_work(game.paths) <= MOST_WORK
+        curvature = monotone.curvature(game.game, game.paths, game.game.demand.masses, exact)
         limits = _ratio(monotone.LIMIT, curvature), _ratio(2, stiffness(game))
-        return cls(limits[0] * world.loss_scale, limits[1] * world.loss_scale, exact)
+        return cls(limits[0] * game.loss_scale, limits[1] * game.loss_scale, exact)
 
 
 def step_limits(scenario: Scenario) -> StepLimits:
@@ -38,6 +38,7 @@ def step_limits(scenario: Scenario) -> StepLimits:
     (4.0, 4.0)
     """
     game = PathGame.of(scenario)
+    game.say_if_standing_in(scenario)
     with located(scenario.source):
         return StepLimits.of(game)
 

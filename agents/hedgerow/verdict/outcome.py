@@ -25,7 +25,14 @@ class Evidence:
     relative_gap: Floats
     average_potential_gap: Floats
     movement: Floats
-    own_gap: float  # the last relative gap, counting only the paths on offer
+    changing: bool  # did the game go on changing? Then the relative gap stands in for the potential gap
+    gap: float  # the last relative gap; for drivers who sample, what they would save by switching alone
+    own_gap: float  # the same among those who learn, counting only the paths that they have or could find
+    free_gap: float  # these two among those who are not held to their paths on purpose
+    free_own_gap: float
+    held: str  # who is so held, in words, if others are not
+    switchers: int | None  # how many drivers who sample would gain by switching alone, if any sample
+    buried: str  # the road that learners have buried and its cures, if there is one
     pair_gap: float  # the largest last relative gap of one pair
     pair: str  # that pair, in words
     kick: float  # about the most that randomness moves μ in a round, of late
@@ -63,45 +70,69 @@ def outcome_of(seen: Evidence) -> tuple[str, str]:
     """A key and a sentence, from the first test that recognises the play."""
     if seen.length < 2:
         return "undecided", "Undecided: one round of a game shows no trend."
-    for test in (_converged, _false_equilibrium, _stalled, _noise_floor, _cycling, _approaching):
-        if found := test(seen):
-            return found
+    at_rest = _converged, _restricted, _false_equilibrium, _stalled
+    tests = (_converged, _approaching) if seen.changing else (*at_rest, _noise_floor, _cycling, _approaching)
+    outcome, sentence = next(filter(None, (test(seen) for test in tests)), None) or _undecided(seen)
+    if seen.switchers:
+        sentence += f" {seen.switchers:,} driver(s) would gain by switching alone."
+    if seen.buried and outcome in ("stalled", "undecided", "approaching") and _at_rest(seen):
+        sentence += f" {seen.buried}"
+    return outcome, sentence
+
+
+def _undecided(seen: Evidence) -> tuple[str, str]:
     doubt = "the gap shows no clear trend" if seen.dense else "too few rounds were recorded to show a trend"
-    return (
-        "undecided",
-        f"Undecided: the relative gap is {seen.relative_gap[-1]:.2g}, and {seen.barrier or doubt}.",
-    )
+    doubt = seen.barrier or ("the game keeps changing" if seen.changing else doubt)
+    return "undecided", f"Undecided: the relative gap is {seen.relative_gap[-1]:.2g}, and {doubt}."
+
+
+def _at_rest(seen: Evidence) -> bool:
+    return bool(seen.movement[-1] <= seen.gap)
 
 
 def _converged(seen: Evidence) -> tuple[str, str] | None:
-    end = seen.window(0.9, 1)
-    if not (seen.relative_gap[end].max() <= CONVERGED_GAP and seen.movement[end].max() <= CONVERGED_MOVEMENT):
+    end, sampling = seen.window(0.9, 1), seen.switchers is not None
+    gap = seen.gap if sampling else seen.relative_gap[end].max()
+    if seen.switchers or not (gap <= CONVERGED_GAP and seen.movement[end].max() <= CONVERGED_MOVEMENT):
         return None
-    gap = max(seen.relative_gap[-1], 0.0)
     if seen.pair_gap > CONVERGED_PAIR_GAP:
         return "undecided", (
-            f"Undecided: the relative gap is {gap:.2g} overall, but {seen.pair_gap:.2g} for {seen.pair}."
+            f"Undecided: the relative gap is {seen.gap:.2g} overall, but {seen.pair_gap:.2g} for {seen.pair}."
         )
-    return "converged", f"Play converged to a Nash equilibrium, with a relative gap of {gap:.2g}."
+    if sampling:
+        return "converged", "Play converged to a Nash equilibrium: no driver gains by switching alone."
+    return "converged", f"Play converged to a Nash equilibrium, with a relative gap of {seen.gap:.2g}."
+
+
+def _settled_on_own_paths(seen: Evidence) -> bool:
+    return seen.gap > CONVERGED_GAP and seen.own_gap <= seen.gap / 10 and _at_rest(seen) and not seen.buried
+
+
+def _restricted(seen: Evidence) -> tuple[str, str] | None:
+    lacking_paths = seen.free_gap > CONVERGED_GAP and seen.free_own_gap <= seen.free_gap / 10
+    if not (seen.held and _settled_on_own_paths(seen) and seen.free_gap <= seen.gap / 10) or lacking_paths:
+        return None
+    return "restricted", (
+        f"Play is kept from equilibrium on purpose: {seen.held}. The relative gap is {seen.gap:.2g} in all,"
+        f" and {seen.free_gap:.2g} among those who are free to learn."
+    )
 
 
 def _false_equilibrium(seen: Evidence) -> tuple[str, str] | None:
-    gap, settled = seen.relative_gap[-1], seen.movement[-1] <= seen.relative_gap[-1]
-    if gap > CONVERGED_GAP and seen.own_gap <= gap / 10 and settled:
-        return "false_equilibrium", (
-            f"Play is stuck at a false equilibrium for want of paths: the relative gap is {seen.own_gap:.2g}"
-            f" among those on offer, but {gap:.2g} in the network."
-        )
-    return None
+    if not _settled_on_own_paths(seen) or (seen.held and seen.free_own_gap > seen.free_gap / 10):
+        return None
+    return "false_equilibrium", (
+        f"Play is stuck at a false equilibrium for want of paths: the relative gap is {seen.own_gap:.2g}"
+        f' among those on offer, but {seen.gap:.2g} in the network. Try paths = "discover".'
+    )
 
 
 def _stalled(seen: Evidence) -> tuple[str, str] | None:
-    gap = seen.relative_gap[-1]
-    if gap > CONVERGED_GAP and seen.movement[seen.late].max() * seen.length <= gap / 1000:
+    if seen.gap > CONVERGED_GAP and seen.movement[seen.late].max() * seen.length <= seen.gap / 1000:
         why = f", and {seen.barrier}" if seen.barrier else ""
         return (
             "stalled",
-            f"Play has all but stopped short of equilibrium, at a relative gap of {gap:.2g}{why}.",
+            f"Play has all but stopped short of equilibrium, at a relative gap of {seen.gap:.2g}{why}.",
         )
     return None
 

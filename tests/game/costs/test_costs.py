@@ -268,8 +268,8 @@ def test_a_falling_marginal_cost_is_refused():
 
 
 def test_changes_leave_the_original_alone():
-    costs = Costs.bpr(1, 1, 1, [0.5, 2, 2]).replace(1, "sqrt(x)")
-    changed = pickle.loads(pickle.dumps(costs.replace(0, "1/(5-x)").replace(1, 7).plus([1, 2, 3])))
+    costs = Costs.bpr(1, 1, 1, [0.5, 2, 2]).replace(np.array([1]), ["sqrt(x)"])
+    changed = pickle.loads(pickle.dumps(costs.replace(np.array([0, 1]), ["1/(5-x)", 7]).plus([1, 2, 3])))
     assert changed([4, 4, 4]).tolist() == [2, 9, 20]
     assert changed.limits.tolist() == [5, np.inf, np.inf]
     assert costs([4, 4, 4]).tolist() == [3, 2, 17]

@@ -33,7 +33,7 @@ def press_while_compiling(*_):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_while_the_plan_compiles_is_an_interruption(monkeypatch):
-    monkeypatch.setattr(plan.World, "build", press_while_compiling)
+    monkeypatch.setattr(plan.Opening, "of", press_while_compiling)
     with pytest.raises(KeyboardInterrupt):
         hr.sweep(STUDY)
 
@@ -45,7 +45,7 @@ def test_a_ctrl_c_that_is_dropped_still_stops_the_plan(monkeypatch):
             time.sleep(0.01)
         pytest.fail("planning went on")
 
-    monkeypatch.setattr(plan.World, "build", build)
+    monkeypatch.setattr(plan.Opening, "of", build)
     with pytest.raises(KeyboardInterrupt):
         hr.sweep(STUDY)
 

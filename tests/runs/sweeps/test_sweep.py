@@ -13,8 +13,8 @@ from scipy import stats
 import hedgerow as hr
 from examples import TABLES, icml, last, parallel
 from hedgerow.runs.sweeps import plan
+from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.settings import parse_setting
-from hedgerow.scenario.world import World
 from hedgerow.views.sweep_summary import summarise_sweep
 
 DECAY, MASS = "populations.a.rate.decay", "populations.a.mass"
@@ -122,8 +122,8 @@ def test_graphs_can_vary():
 
 @pytest.mark.parametrize(("scale", "moves"), [("equilibrium", True), (1, False)])
 def test_each_game_is_solved_once_and_a_moving_scale_is_told(monkeypatch, scale, moves):
-    solved, build = [], World.build
-    monkeypatch.setattr(World, "build", lambda scenario: solved.append(scenario) or build(scenario))
+    solved, build = [], Opening.of
+    monkeypatch.setattr(Opening, "of", lambda scenario: solved.append(scenario) or build(scenario))
     results = hr.sweep(study({"loss_scale": scale}, replicates=2, vary={DECAY: [0, 1], MASS: [1, 2, 3]}))
     assert len(solved) == results.info["games"] == 3
     assert ("pin it" in summarise_sweep(results)) == moves == (results.runs.loss_scale.nunique() == 3)

@@ -59,6 +59,14 @@ class Curve:
             else Curve(self.text, curve.program, curve.knots, self.limit, self)
         )
 
+    def stretched(self, factor: float) -> "Curve":
+        """c(x/factor)."""
+        if factor == 1:
+            return self
+        divided = [(Op.X, 0.0), (Op.NUMBER, factor), (Op.DIVIDE, 0.0)]
+        steps = [each for step in self.program.tolist() for each in (divided if step[0] == Op.X else [step])]
+        return Curve.checked(self.text, np.array(steps, float))
+
     def sample(self, flow: Floats) -> Floats:
         """Two rows: the cost and the slope at each flow. Both are ∞ from the limit on."""
         out = np.empty((2, len(flow)))

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow.arrays import Bools, Floats, offsets
+from hedgerow.arrays import Bools, Floats, Ints, offsets
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.costs.curve import Curve
 from hedgerow.game.costs.formula import Op, Steps, parse
@@ -135,19 +135,31 @@ class Costs:
 
     def marginal(self) -> "Costs":
         """c + x·c′: the costs under which selfish drivers reach the social optimum."""
-        coefficients, weights = self.coefficients * (_DEGREES + 1), self.weights * (self.exponents + 1)
-        curves = {edge: curve.marginal() for edge, curve in self.curves.items()}
+        return self._marginal
+
+    def replace(self, edges: Ints, formulas: Sequence[str | float]) -> "Costs":
+        """These costs, with new formulas on some edges."""
+        new, places = Costs.from_formulas(formulas), edges.tolist()
+        coefficients, weights = self.coefficients.copy(), self.weights.copy()
+        coefficients[:, edges] = new.coefficients
+        weights[edges] = 0.0
+        curves = {edge: self.curves[edge] for edge in self.curves.keys() - set(places)}
+        curves |= {places[number]: curve for number, curve in new.curves.items()}
         return Costs(coefficients, weights, self.capacities, self.exponents, curves)
 
-    def replace(self, edge: int, formula: str | float) -> "Costs":
-        """These costs, with a new formula on one edge."""
-        new = Costs.from_formulas([formula])
-        coefficients, weights = self.coefficients.copy(), self.weights.copy()
-        coefficients[:, edge], weights[edge] = new.coefficients[:, 0], 0.0
-        curves = {other: curve for other, curve in self.curves.items() if other != edge}
-        if new.curves:
-            curves[edge] = new.curves[0]
-        return Costs(coefficients, weights, self.capacities, self.exponents, curves)
+    def stretched(self, factors: Floats) -> "Costs":
+        """c(x/k), for each edge's factor k on its capacity.
+
+        >>> Costs.from_formulas(["1 + x^2", "1/(2 - x)"]).stretched(np.array([2.0, 4.0]))([2.0, 4.0])
+        array([2., 1.])
+        """
+        if (factors == 1).all():
+            return self
+        with np.errstate(all="ignore"):
+            coefficients = np.where(self.coefficients > 0, self.coefficients / factors**_DEGREES, 0.0)
+        require(np.isfinite(coefficients.sum(0)), "capacity_factor: the cost overflows. Raise it.", _nowhere)
+        curves = {edge: curve.stretched(float(factors[edge])) for edge, curve in self.curves.items()}
+        return Costs(coefficients, self.weights, self.capacities * factors, self.exponents, curves)
 
     @cached_property
     def table(self) -> CostTable:
@@ -167,6 +179,14 @@ class Costs:
     def __reduce__(self) -> tuple:
         """Pickle the fields alone, so that a worker builds its own writable table."""
         return Costs, (self.coefficients, self.weights, self.capacities, self.exponents, self.curves)
+
+    @cached_property
+    def _marginal(self) -> "Costs":
+        coefficients = self.coefficients * (_DEGREES + 1)
+        curves = {edge: curve.marginal() for edge, curve in self.curves.items()}
+        return Costs(
+            coefficients, self.weights * (self.exponents + 1), self.capacities, self.exponents, curves
+        )
 
     @cached_property
     def _derivative(self) -> "Costs":

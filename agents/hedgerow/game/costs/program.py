@@ -6,15 +6,14 @@ A program is an array with a row (step, number) for each step. A *jet* is (f, f�
 import math
 from typing import Any
 
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
 from hedgerow.arrays import Floats
 from hedgerow.compiled.jit import helper
+from hedgerow.compiled.stack import stack_of
 from hedgerow.game.costs.formula import MOST_NESTING, Op
 
 Jet = tuple[float, float, float]
+
+_new_stack = stack_of(MOST_NESTING + 1)  # one more for the k of x/k
 
 
 @helper(_nrt=False)
@@ -24,7 +23,7 @@ def run(program: Floats, x: float) -> tuple[float, float, int]:
     While the hash stays the same, no part of the formula has crossed zero, turned, changed its
     curvature, overflowed or switched between the sides of a min or max.
     """
-    stack: Any = _new_stack()  # type: ignore[call-arg]
+    stack: Any = _new_stack()
     top, signs = -1, 0
     for row in range(len(program)):
         step = int(program[row, 0])
@@ -43,17 +42,6 @@ def run(program: Floats, x: float) -> tuple[float, float, int]:
         )
     value, slope, _ = stack[0]
     return value, math.inf if math.isnan(slope) else slope, signs  # ∞ - ∞, as in 2√x - √x at 0
-
-
-@intrinsic
-def _new_stack(typing_context: Any) -> Any:
-    """Room for jets in the caller's own frame, so that nothing is allocated or shared."""
-    jet = types.UniTuple(types.float64, 3)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, context.get_data_type(jet), size=MOST_NESTING)
-
-    return types.CPointer(jet)(), generate
 
 
 @helper(_nrt=False)

@@ -1,18 +1,18 @@
-"""The paths that a pair's drivers choose among: "auto", "all", the k shortest, or a list."""
+"""The paths that a pair's drivers choose among: all, those near equilibrium, the k shortest, or a list."""
 
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from hedgerow.arrays import Floats, Ints
+from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.errors import HedgerowError
 from hedgerow.game.network import Demand, Game, Network
 from hedgerow.game.paths.detours import detours
 from hedgerow.game.paths.enumeration import simple_paths
 from hedgerow.game.paths.ranking import shortest_few
 from hedgerow.game.paths.sets import Paths
-from hedgerow.game.paths.shortest import graph_of
+from hedgerow.game.paths.shortest import Search, graph_of
 from hedgerow.game.paths.trees import ENDLESS, Trees, grow
 from hedgerow.game.solver.equilibrium import Equilibrium
 
@@ -25,15 +25,25 @@ MAX_RANKING_STEPS = 500_000_000
 UNLIMITED = 2**62
 
 
-def choose_paths(
-    game: Game, equilibrium: Equilibrium, pairs: Ints, how: Literal["auto", "all"] | int
-) -> Paths:
-    """The path sets of these pairs of the game's demand."""
-    if how == "auto":
-        return _automatic(game, equilibrium, pairs)
-    if how == "all":
-        return _every_path(game.network, game.demand[pairs])
-    return _shortest(game, game.demand[pairs], how)
+def choose_paths(game: Game, equilibrium: Equilibrium, pairs: Ints, how: str | int) -> Paths:
+    """For these pairs: the "equilibrium" paths, "all", the "shortest" at zero flow, or so many of those."""
+    demand = game.demand[pairs]
+    if not len(demand):
+        return Paths.from_routes([])
+    if isinstance(how, int):
+        return _shortest(game, demand, how)
+    if how == "shortest":
+        empty = game.losses(np.zeros(len(game.network.tails)))
+        return Search(game.network, demand).cheapest(empty, np.full(len(demand), np.inf))[1]
+    return _every_path(game.network, demand) if how == "all" else _automatic(game, equilibrium, pairs)
+
+
+def has_few_paths(network: Network, demand: Demand) -> Bools:
+    """For which pairs "auto" lists every path, whichever edges may be open."""
+    if len(network.tails) > SMALL_NETWORK:
+        return np.zeros(len(demand), bool)
+    opened = replace(network, closed=np.zeros_like(network.closed))
+    return _list(opened, demand, FEW_PATHS, UNLIMITED, UNLIMITED).sizes > 0
 
 
 def explicit_paths(network: Network, origin: int, destination: int, labels: list[str]) -> list[list[int]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
-from hedgerow.compiled.jit import helper, kernel
+from hedgerow.compiled.jit import helper, inline, kernel
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -83,6 +83,16 @@ class Paths:
         """The same pairs, with only the paths that `mask` marks."""
         return self._take(mask.nonzero()[0], offsets(mask)[self.pair_starts])
 
+    def spread(self, pairs: Ints, count: int) -> "Paths":
+        """These sets as those of the given pairs, in rising order, among `count`. The others have none."""
+        sizes = np.zeros(count, np.int64)
+        sizes[pairs] = self.sizes
+        return Paths(offsets(sizes), self.edge_starts, self.edges)
+
+    def are_open(self, network: "Network") -> Bools:
+        """Which paths use no closed edge."""
+        return self.sums(network.closed) == 0 if network.closed.any() else np.ones(len(self), bool)
+
     def union(self, other: "Paths") -> tuple["Paths", Ints, Ints]:
         """Each pair's paths, then those that only `other` has; and where the paths of each went.
 
@@ -111,6 +121,13 @@ class Paths:
         flows = np.zeros((len(rows), edge_count))
         _spread_along(self.edge_starts, self.edges, rows, flows)
         return flows if path_flows.ndim == 2 else flows[0]
+
+    def least(self, edge_values: Floats, counted: Bools) -> Floats:
+        """Each pair's least total over its counted paths, or ∞. Takes one row or many."""
+        rows = as_rows(edge_values)
+        least = np.empty((len(rows), len(self.sizes)))
+        _least_along(*self.arrays, counted, rows, least)
+        return least if edge_values.ndim == 2 else least[0]
 
     def pair_totals(self, path_values: Floats) -> Floats:
         """Each pair's sum over its paths."""
@@ -155,14 +172,32 @@ def same_route(edges: Ints, start: int, stop: int, others: Ints, other_start: in
     return start == stop
 
 
+@inline
+def _total(edge_starts: Ints, edges: Ints, path: int, values: Floats, row: int) -> float:
+    total = 0.0
+    for at in range(edge_starts[path], edge_starts[path + 1]):
+        total += values[row, np.uint32(edges[np.uint64(at)])]
+    return total
+
+
 @kernel
 def _add_along(edge_starts: Ints, edges: Ints, values: Floats, totals: Floats) -> None:
     for row in range(len(values)):
         for path in range(len(edge_starts) - 1):
-            total = 0.0
-            for at in range(edge_starts[path], edge_starts[path + 1]):
-                total += values[row, np.uint32(edges[np.uint64(at)])]
-            totals[row, path] = total
+            totals[row, path] = _total(edge_starts, edges, path, values, row)
+
+
+@kernel
+def _least_along(
+    pair_starts: Ints, edge_starts: Ints, edges: Ints, counted: Bools, values: Floats, least: Floats
+) -> None:
+    for row in range(len(values)):
+        for pair in range(len(pair_starts) - 1):
+            best = np.inf
+            for path in range(pair_starts[pair], pair_starts[pair + 1]):
+                if counted[path]:
+                    best = min(best, _total(edge_starts, edges, path, values, row))
+            least[row, pair] = best
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Shortest paths between the pairs of a demand, and the relative gap that they define."""
 
-import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -53,11 +52,18 @@ class Search:
             yield trees, self.order[block], self.leaves[block], self.columns[block]
 
     def costs(self, costs: Floats) -> Floats:
-        """The cost of each pair's shortest path."""
-        least = np.empty(len(self.order))
-        for trees, pairs, leaves, columns in self.blocks(costs):
-            least[pairs] = trees.distances[leaves, columns]
-        return least
+        """The cost of each pair's shortest path, or ∞. Takes one row or many."""
+        rows = as_rows(costs)
+        least, trees = np.empty((len(rows), len(self.order))), Trees.empty(len(self.graph.through))
+        pairs = self.root_starts, self.order, self.leaves, self.columns
+        _distances(self.graph, self.roots, *pairs, rows, ENDLESS, trees, least)
+        return least if costs.ndim == 2 else least[0]
+
+    def relative_gaps(self, flows: Floats, losses: Floats, masses: Floats) -> Floats:
+        """1 − Σₖ mₖ·(shortest path's loss) / Σₑ φₑℓₑ, or 0 where no one loses anything, for each row."""
+        least = (np.where(masses > 0, self.costs(losses), 0.0) * masses).sum(-1)
+        paid = (flows * losses).sum(-1)
+        return np.where(paid <= least, 0.0, 1 - least / np.where(paid > 0, paid, 1.0))
 
     def cheapest(self, costs: Floats, known: Floats) -> tuple[Floats, Paths]:
         """Each pair's least cost, or its `known` one if that is less; and the paths that beat those."""
@@ -74,28 +80,17 @@ class Search:
         return paths.take_pairs(self.order.argsort())
 
 
-_searches: "weakref.WeakKeyDictionary[Game, Search]" = weakref.WeakKeyDictionary()
-
-
 def shortest_costs(network: Network, demand: Demand, edge_costs: Floats) -> Floats:
     """The cost of each pair's shortest path in the whole network; inf if none. Takes one row or many."""
-    search, rows = Search(network, demand), as_rows(edge_costs)
-    least = np.array([search.costs(row) for row in rows]).reshape(len(rows), len(demand))
-    return least if edge_costs.ndim == 2 else least[0]
+    return Search(network, demand).costs(edge_costs)
 
 
 def relative_gaps(game: Game, flows: Floats) -> Floats:
-    """1 − Σₖ mₖ·(shortest path's loss) / Σₑ φₑℓₑ, or 0 where no one loses anything. Takes one row or many."""
-    if game not in _searches:
-        _searches[game] = Search(game.network, game.demand)
-    search, rows = _searches[game], as_rows(flows)
-    pairs = search.root_starts, search.leaves, search.columns, game.demand.masses[search.order]
-    trees, gaps = Trees.empty(len(game.network.nodes)), np.empty(len(rows))
-    _gaps(search.graph, search.roots, *pairs, rows, game.losses(rows), ENDLESS, trees, gaps)
-    return gaps if flows.ndim == 2 else gaps[0]
+    """Of one row of flows, or many."""
+    return Search(game.network, game.demand).relative_gaps(flows, game.losses(flows), game.demand.masses)
 
 
-def check_reachable(network: Network, demand: Demand) -> None:
+def check_reachable(network: Network, demand: Demand, advice: str = "") -> None:
     """Refuse a demand with a pair that no path serves, and say what is in the way."""
     stranded = np.isinf(shortest_costs(network, demand, np.ones(len(network.tails)))).nonzero()[0]
     if len(stranded):
@@ -103,7 +98,7 @@ def check_reachable(network: Network, demand: Demand) -> None:
         origin, destination = network.nodes[pair.origins[0]], network.nodes[pair.destinations[0]]
         others = f" {len(stranded):,} pairs in all have no path." if len(stranded) > 1 else ""
         reason = _obstacle(network, pair)
-        raise HedgerowError(f"no path leads from {origin} to {destination}.{reason}{others}")
+        raise HedgerowError(f"no path leads from {origin} to {destination}.{reason}{others}{advice}")
 
 
 def _obstacle(network: Network, pair: Demand) -> str:
@@ -153,30 +148,22 @@ def _trace(
 
 
 @kernel(_nrt=False)
-def _gaps(
+def _distances(
     graph: Graph,
     roots: Ints,
     root_starts: Ints,
+    pairs: Ints,
     leaves: Ints,
     columns: Ints,
-    masses: Floats,
-    flows: Floats,
-    losses: Floats,
+    costs: Floats,
     radii: Floats,
     trees: Trees,
-    gaps: Floats,
+    least: Floats,
 ) -> None:
     distances = trees.distances
-    for row in range(len(flows)):
-        paid = least = 0.0
-        for edge in range(flows.shape[1]):
-            paid += flows[row, edge] * losses[row, edge]
+    for row in range(len(costs)):
         for first in range(0, len(roots), WIDTH):
             last = min(first + WIDTH, len(roots))
-            grow(graph, losses[row], roots[first:last], radii, trees)
-            part = 0.0
+            grow(graph, costs[row], roots[first:last], radii, trees)
             for at in range(root_starts[first], root_starts[last]):
-                if masses[at] > 0:
-                    part += masses[at] * distances[leaves[at], columns[at]]
-            least += part
-        gaps[row] = 0.0 if paid <= least else 1 - least / paid
+                least[row, pairs[at]] = distances[leaves[at], columns[at]]

@@ -68,7 +68,7 @@ def _merge_repeats(demand: Demand) -> tuple[Demand, Ints]:
 
 def _among(paths: Paths, network: Network) -> Oracle:
     """The oracle that knows only the open ones of these paths."""
-    paths = paths.select(paths.sums(network.closed) == 0)
+    paths = paths.select(paths.are_open(network))
     if not paths.sizes.all():
         raise HedgerowError("every path of a pair uses a closed edge. Give it another in `paths`.")
 

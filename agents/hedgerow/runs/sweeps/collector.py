@@ -50,7 +50,7 @@ class Collector:
             "replicate": replicates,
             "seed": np.array([run.seed for run in runs], np.int64),
         }
-        scales = np.array([run.point.world.loss_scale for run in runs], float)
+        scales = np.array([run.point.opening.loss_scale for run in runs], float)
         varied = {key: column for key, column in self.design.columns(points).items() if key not in USED}
         return pa.table(first | varied | {"loss_scale": scales})
 

@@ -11,9 +11,11 @@ import pyarrow as pa
 from hedgerow.errors import HedgerowError, located
 from hedgerow.recording.recorder import MemorySink
 from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
-from hedgerow.results.folder import Folder, can_resume, growing_in
+from hedgerow.results.folder import Folder, can_resume
+from hedgerow.results.manifest import read_manifest
 from hedgerow.results.provenance import check_same_inputs
 from hedgerow.results.results import SweepResults, load
+from hedgerow.results.workspace import growing_in
 from hedgerow.runs.interrupts import deferred_interrupts
 from hedgerow.runs.stopping import sure_interrupts
 from hedgerow.runs.sweeps.cluster import ClusterPool
@@ -56,6 +58,8 @@ def sweep(
     resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
+    if resume and out is not None and read_manifest(growing_in(Path(out), resume)).get("first_format") == 1:
+        scenario = scenario.as_in_format_1()
     with sure_interrupts():
         plan = Plan(scenario, None if out is None else growing_in(Path(out), resume))
     with _workers(plan, jobs, cluster) as play:

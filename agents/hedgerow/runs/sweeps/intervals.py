@@ -10,9 +10,9 @@ from hedgerow.arrays import Floats, Ints
 METRICS = {
     "rounds": (
         *("potential", "potential_gap", "relative_gap", "total_cost"),
-        *("average_potential_gap", "potential_bound", "movement"),
+        *("average_potential_gap", "potential_bound", "movement", "average_total_cost"),
     ),
-    "populations": ("loss", "discounted_regret", "average_regret"),
+    "populations": ("loss", "discounted_regret", "average_regret", "average_loss"),
 }
 
 

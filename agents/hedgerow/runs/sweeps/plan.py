@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from hedgerow.errors import HedgerowError, located, suggestion
-from hedgerow.population import Roster
+from hedgerow.play.state import State
+from hedgerow.population import Populations
 from hedgerow.recording.limits import check_disk, check_memory, size_text
 from hedgerow.results.provenance import describe_inputs
 from hedgerow.runs.sweeps.design import Design, replicate_seed
@@ -19,8 +21,8 @@ from hedgerow.runs.sweeps.play import Batch, Point, Run
 from hedgerow.runs.sweeps.sizing import Size
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.input_files import input_files
+from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.sections import GAME_KEYS
-from hedgerow.scenario.world import World
 from hedgerow.scheduler import Scheduler
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
@@ -37,10 +39,11 @@ class Plan:
         self.seconds, self.output, self.memory = 0.0, 0, 0  # of all runs, of all runs, of the largest run
         self._base = scenario.replace({"sweep": {}})
         self._inputs: dict[str, str] = {}
-        self._worlds: dict[bytes, World] = {}
+        self._openings: dict[bytes, Opening] = {}
         self._sizes: dict[tuple, Size] = {}
         self._rules: set[Any] = set()
         self._restarts: list[int] = []
+        self._guards: set[float] = set()
         self._guaranteed: list[bool] = []
         for number in range(self.design.points):
             try:
@@ -54,13 +57,16 @@ class Plan:
         """What run.json says before the first run."""
         info, source = describe_inputs(self._base, "sweep"), self._base.source
         info["scenario"]["sweep"] = self.design.as_json(source.parent if source else Path())
-        scales = [world.loss_scale for world in self._worlds.values()]
+        if self._base.guard == "auto" and self._guards != {self._base.largest_fall}:
+            info["scenario"]["guard"] = len(self._guards) > 1 and "auto"
+        scales = [opening.loss_scale for opening in self._openings.values()]
         moves = isinstance(self._base.loss_scale, str) and "loss_scale" not in self.design.section.vary
         return info | {
             "inputs": self._inputs,
+            "default_rates": self._base.default_rates,
             "points": self.design.points,
             "runs": self.design.runs,
-            "games": len(self._worlds),
+            "games": len(self._openings),
             "restarts": self._restarts,
             "guaranteed": self._guaranteed,
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
@@ -86,21 +92,23 @@ class Plan:
     def _point(self, number: int) -> tuple[Point, Size]:
         scenario = self._base.replace(self.design.settings(number))
         game = hashlib.sha256(scenario.model_dump_json(include=GAME).encode()).digest()  # type: ignore[arg-type]
-        world = self._world(scenario, game + b"bound" * (scenario.loss_scale == "bound"))
+        opening = self._opening(scenario, game + b"bound" * (scenario.loss_scale == "bound"))
         crowds = ((each.agents, each.delay, each.rule.player) for each in scenario.populations.values())
         shape = (game, scenario.required_rounds(), scenario.record, *crowds)
         if shape not in self._sizes:
-            self._sizes[shape] = Size.of(scenario, world, self.design, self.tables)
-        return Point(scenario, world, self._sizes[shape].ladders, "agents" in self.tables), self._sizes[shape]
+            self._sizes[shape] = Size.of(scenario, opening, self.design, self.tables)
+        return Point(scenario, opening, self._sizes[shape].thinnings, "agents" in self.tables), self._sizes[
+            shape
+        ]
 
-    def _world(self, scenario: Scenario, key: bytes) -> World:
+    def _opening(self, scenario: Scenario, key: bytes) -> Opening:
         pinned = not isinstance(scenario.loss_scale, str)
-        if key not in self._worlds:
-            self._worlds[key] = World.build(
+        if key not in self._openings:
+            self._openings[key] = Opening.of(
                 scenario.model_copy(update={"loss_scale": "equilibrium"}) if pinned else scenario
             )
-        world = self._worlds[key]
-        return replace(world, loss_scale=float(scenario.loss_scale)) if pinned else world
+        opening = self._openings[key]
+        return replace(opening, loss_scale=float(scenario.loss_scale)) if pinned else opening
 
     def _check(self, point: Point, size: Size) -> None:
         scenario, footprint = point.scenario, size.footprint
@@ -111,13 +119,16 @@ class Plan:
             self.memory = memory
         if any(str(file) not in self._inputs for file in input_files(scenario)):
             self._inputs |= describe_inputs(scenario, "sweep")["inputs"]
-        roster = Roster(scenario, point.world)
-        rules = {method.rule for method in roster.methods}
+        populations = Populations(scenario, point.opening)
+        rules = {method.rule for method in populations.methods}
         if not rules <= self._rules:
             _compile(point)
             self._rules |= rules
-        self._restarts.append(point.world.stage_at(scenario.required_rounds()).round)
-        self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(scenario, roster))
+        self._restarts.append(
+            max([1, *(t for t in point.opening.timeline.restarts if t <= scenario.required_rounds())])
+        )
+        self._guards.add(scenario.largest_fall)
+        self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(scenario, populations))
 
     def _check_room(self, out: Path | None) -> None:
         """Refuse tables that would not fit on the disk or, without `out`, in memory."""
@@ -147,20 +158,27 @@ class Plan:
         return HedgerowError(f"{error}\nThat is at the sweep's point {where}." if where else str(error))
 
 
-def _has_exponent(scenario: Scenario, roster: Roster) -> bool:
+def _has_exponent(scenario: Scenario, populations: Populations) -> bool:
     """Whether the bound on the averaged gap's decay applies, short of its conditions on the rates."""
-    stage = roster.world.stages[0]
     hedging = (
-        each.rule.name == "hedge" and not (each.delay or each.rate.schedule or any(each.noise.bias.values()))
+        each.rule.name == "hedge"
+        and not (each.delay or each.sample or each.rate.schedule or any(each.noise.bias.values()))
         for each in scenario.populations.values()
     )
-    interior = roster.shared_start[stage.offered].all()
-    return bool(all(hedging) and interior and stage.holds_equilibrium and not scenario.record.average_decay)
+    opening, start = populations.opening, State.at_start(populations)
+    varying = (
+        any(1 < event.round <= scenario.required_rounds() for event in scenario.events)
+        or scenario.controller
+        or scenario.network.variation
+        or scenario.record.average_decay
+    )
+    interior = np.isfinite(start.start_term).all()
+    return bool(all(hedging) and interior and opening.reference.paths_hold_equilibrium and not varying)
 
 
 def _compile(point: Point) -> None:
     """Refuse a rule that does not compile, and fill the cache that the workers will read."""
-    scheduler = Scheduler(point.scenario, point.world, threads=1)
+    scheduler = Scheduler(point.scenario, point.opening, threads=1)
     with suppress(Exception):  # the run will fail in its turn, and be reported
         scheduler.advance(1)
         scheduler.recorder.flush(scheduler.engine)

@@ -2,19 +2,20 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError
-from hedgerow.recording.ladder import Ladder
+from hedgerow.recording.ending import last_rows
 from hedgerow.recording.recorder import MemorySink
-from hedgerow.recording.tables import agents_table
+from hedgerow.recording.thinning import Thinning
 from hedgerow.results.columns import with_plain_text
 from hedgerow.runs.sweeps.quantiles import COLUMNS, regret_quantiles
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.world import World
+from hedgerow.scenario.opening import Opening
 from hedgerow.scheduler import Scheduler
 
 _SETTING_UP = threading.Lock()  # a Dask worker has threads, which must not compile one rule at once
@@ -25,8 +26,8 @@ class Point:
     """All that a point's runs need. With it a worker opens no files."""
 
     scenario: Scenario
-    world: World
-    ladders: dict[str, Ladder]
+    opening: Opening
+    thinnings: dict[str, Thinning]
     with_agents: bool
 
 
@@ -60,32 +61,40 @@ def play_batch(batch: Batch, threads: int | None = 1) -> Outcome:
 
 
 def _play(run: Run, threads: int | None) -> dict[str, pa.Table]:
-    point, ladders = run.point, run.point.ladders
+    point, thinnings = run.point, run.point.thinnings
     with _SETTING_UP:
-        scheduler = _scheduler(point.scenario.model_copy(update={"seed": run.seed}), point.world, threads)
-    recorder, sink = scheduler.recorder, _Sink(scheduler, ladders.get("regret"))
-    recorder.ladders, recorder.sink = ladders | {"regret": ladders["populations"]}, sink
-    scheduler.advance(point.scenario.required_rounds())
-    for table, rows in recorder.latest(scheduler.engine, recorder.unrecorded(scheduler.round)).items():
-        sink.append(table, rows)
-    return sink.tables() | ({"agents": agents_table(scheduler.roster)} if point.with_agents else {})
+        scheduler, play = _player(
+            point.scenario.model_copy(update={"seed": run.seed}), point.opening, threads
+        )
+    recorder, sink = scheduler.recorder, _Sink(scheduler, thinnings.get("regret"))
+    recorder.thinnings = thinnings | {"regret": thinnings["populations"]}
+    recorder.sink = sink
+    play(point.scenario.required_rounds())
+    last = last_rows(scheduler)
+    for table in recorder.thinnings:
+        sink.append(table, last[table])
+    return sink.tables() | ({"agents": last["agents"]} if point.with_agents else {})
 
 
-def _scheduler(scenario: Scenario, world: World, threads: int | None) -> Scheduler:
-    """Mesa is slow to import, and only players that learn in Python need it."""
-    if not scenario.has_players:
-        return Scheduler(scenario, world, threads)
+def _player(
+    scenario: Scenario, opening: Opening, threads: int | None
+) -> tuple[Scheduler, Callable[[int], None]]:
+    """A scheduler, and what plays its rounds. Mesa is slow to import, and only users' Python needs it."""
+    if not (scenario.has_players or scenario.controller):
+        scheduler = Scheduler(scenario, opening, threads)
+        return scheduler, scheduler.advance
     from hedgerow.model import RoutingModel
 
-    return RoutingModel(scenario, threads=threads, world=world, tables=()).scheduler
+    model = RoutingModel(scenario, threads=threads, opening=opening, tables=())
+    return model.scheduler, model.run
 
 
 class _Sink(MemorySink):
     """Reduces the regret table to its quantiles as it comes, and keeps only the rounds asked for."""
 
-    def __init__(self, scheduler: Scheduler, regret: Ladder | None) -> None:
+    def __init__(self, scheduler: Scheduler, regret: Thinning | None) -> None:
         super().__init__()
-        self.roster, self.last, self.regret = scheduler.roster, scheduler.scenario.rounds, regret
+        self.populations, self.last, self.regret = scheduler.populations, scheduler.scenario.rounds, regret
         self.quantiles: dict[int, np.ndarray] = {}  # [column, population], by round
 
     def append(self, table: str, rows: pa.Table) -> None:
@@ -95,14 +104,14 @@ class _Sink(MemorySink):
             self._reduce(rows)
 
     def _reduce(self, rows: pa.Table) -> None:
-        rounds, found = rows["round"].to_numpy(), regret_quantiles(rows, self.roster).swapaxes(0, 1)
+        rounds, found = rows["round"].to_numpy(), regret_quantiles(rows, self.populations).swapaxes(0, 1)
         self.quantiles.update(zip(rounds[:: len(rounds) // len(found)].tolist(), found, strict=True))
         if self.regret:
             super().append("regret", rows.filter(self.regret.holds(rounds) | (rounds == self.last)))
 
     def tables(self) -> dict[str, pa.Table]:
         tables = {table: pa.concat_tables(parts) for table, parts in self.parts.items()}
-        means, nobody = tables["populations"], np.full((len(COLUMNS), len(self.roster.names)), np.nan)
+        means, nobody = tables["populations"], np.full((len(COLUMNS), len(self.populations.names)), np.nan)
         rounds = means["round"].to_numpy()[:: nobody.shape[1]].tolist()
         spread = np.hstack([self.quantiles.get(t, nobody) for t in rounds])
         columns = [*means.columns, *(pa.array(column, from_pandas=True) for column in spread)]

@@ -18,7 +18,7 @@ PARENT, EDGE, DEPTH, FIRST_CHILD, NEXT_SIBLING = range(5)
 
 
 @dataclass(frozen=True, eq=False)
-class Forest(Record):
+class PrefixTree(Record):
     """Nodes, by shard and then by depth. A shard begins with ROOTS empty prefixes, their own parents."""
 
     starts: Ints  # each shard's first node, and the end
@@ -27,8 +27,8 @@ class Forest(Record):
     leaves: Ints  # [path row, lane]: the node of each whole path
 
     @classmethod
-    def grow(cls, paths: Paths, numbers: Ints, shard_rows: Ints, edge_count: int) -> "Forest":
-        """The forest of the paths with these numbers, those of a shard lying between two `shard_rows`."""
+    def grow(cls, paths: Paths, numbers: Ints, shard_rows: Ints, edge_count: int) -> "PrefixTree":
+        """The tree of the paths with these numbers, those of a shard lying between two `shard_rows`."""
         size = int(paths.lengths[numbers].sum()) + ROOTS * len(shard_rows)
         nodes, leaves = np.zeros((size, 5), np.uint32), np.zeros(numbers.shape, np.uint32)
         starts = np.zeros(len(shard_rows), np.int64)
@@ -90,20 +90,20 @@ def _insert(
 
 
 @inline
-def add_up(forest: Forest, shard: int, costs: Floats, totals: Floats) -> None:
+def add_up(tree: PrefixTree, shard: int, costs: Floats, totals: Floats) -> None:
     """Set each prefix's total cost."""
-    for node in range(np.uint64(forest.starts[shard] + ROOTS), np.uint64(forest.starts[shard + 1])):
-        totals[node] = totals[forest.parents[node]] + costs[forest.edges[node]]
+    for node in range(np.uint64(tree.starts[shard] + ROOTS), np.uint64(tree.starts[shard + 1])):
+        totals[node] = totals[tree.parents[node]] + costs[tree.edges[node]]
 
 
 @inline
-def drain(forest: Forest, shard: int, loads: Floats, flows: Floats) -> None:
+def drain(tree: PrefixTree, shard: int, loads: Floats, flows: Floats) -> None:
     """Carry the loads at the leaves to the root, adding them to `flows`. The loads are left at 0."""
-    first = forest.starts[shard] + ROOTS
-    for index in range(forest.starts[shard + 1] - 1, first - 1, -1):
+    first = tree.starts[shard] + ROOTS
+    for index in range(tree.starts[shard + 1] - 1, first - 1, -1):
         node = np.uint64(index)
         load, loads[node] = loads[node], 0.0
-        flows[forest.edges[node]] += load
-        loads[forest.parents[node]] += load
+        flows[tree.edges[node]] += load
+        loads[tree.parents[node]] += load
     for root in range(first - ROOTS, first):
         loads[root] = 0.0

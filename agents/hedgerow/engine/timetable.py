@@ -1,0 +1,66 @@
+"""What the compiled rounds need to know in advance: each round's weights, and which tables record it."""
+
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints
+from hedgerow.engine.records import WINDOW
+from hedgerow.learning.rates import PowerSchedule, Schedule
+
+LOOKAHEAD = 512  # rounds filled in advance, so that single steps stay cheap
+
+
+class Timetable:
+    """Round t is in row t % WINDOW. It outlives engines, so a user's schedule is asked once about a round."""
+
+    def __init__(self, schedules: list[Schedule], average_decay: float | None) -> None:
+        self.schedules = schedules
+        self.average_decay = average_decay
+        self.weights = np.zeros((WINDOW, len(schedules) + 2))  # each schedule's aₜ, then 1 and γₜ
+        self.due = np.zeros(WINDOW, np.int64)
+        self.filled = 0  # the last round that has a row
+        self.users = [column for column, each in enumerate(schedules) if not isinstance(each, PowerSchedule)]
+        self._checksum = 0
+        self._checked = 0  # the last round that is in the checksum
+
+    def fill(self, t: int, end: int, due: Callable[[Ints], Ints]) -> None:
+        """Fill the rows from t on. A user's schedule is never asked about rounds past the `end`."""
+        self.checksum(t - 1)
+        rounds = np.arange(t, min(end if self.users else max(end, t + LOOKAHEAD), t + WINDOW - 2) + 1)
+        self.weights[rounds % WINDOW] = self._weights(rounds)
+        self.due[rounds % WINDOW] = due(rounds)
+        self.filled = int(rounds[-1])
+
+    def refill_due(self, t: int, due: Callable[[Ints], Ints]) -> None:
+        if len(rounds := np.arange(t, self.filled + 1)):
+            self.due[rounds % WINDOW] = due(rounds)
+
+    def schedules_in(self, t: int) -> Floats:
+        """Each schedule's aₜ in the latest round, or one still to come."""
+        return self.weights[t % WINDOW, :-2]
+
+    def checksum(self, t: int) -> int:
+        """Of all that the users' schedules gave up to round t, which is the latest."""
+        if self.users:
+            rows = self.weights[np.arange(self._checked + 1, t + 1) % WINDOW]
+            self._checksum = zlib.crc32(rows[:, self.users].tobytes(), self._checksum)
+        self._checked = t
+        return self._checksum
+
+    def replay(self, t: int, since: int) -> Floats:
+        """Go through the rounds up to t without playing them. Returns the weights' sums from `since` on."""
+        sums = np.zeros(self.weights.shape[1])
+        self.filled = 0 if self.users else t - 1
+        while (first := self.filled + 1) <= t:
+            self.fill(first, t, np.zeros_like)
+            sums += self.weights[np.arange(max(first, since), min(self.filled, t) + 1) % WINDOW].sum(0)
+        self.filled = t
+        return sums
+
+    def _weights(self, rounds: Ints) -> Floats:
+        weights, ones = [schedule(rounds) for schedule in self.schedules], np.ones(len(rounds))
+        shared = weights[0] if len(weights) == 1 else ones
+        gamma = shared if self.average_decay is None else PowerSchedule(self.average_decay)(rounds)
+        return np.column_stack([*weights, ones, gamma])

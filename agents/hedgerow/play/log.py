@@ -1,0 +1,45 @@
+"""What has happened in a run, besides its rounds. It is plain data, which a checkpoint stores as it is."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hedgerow.scenario.events import Change
+from hedgerow.scenario.path_sets import Reference
+from hedgerow.scenario.timeline import Conditions, Timeline
+
+MOST_CHANGES = 1000  # made by hand that are listed; all are counted
+
+
+@dataclass
+class Log:
+    guard: float  # the most that a log weight may fall in a step
+    stages: list[dict[str, Any]] = field(default_factory=list)  # each restart's round and Reference
+    averaged_since: int = 1  # the first round of the averages: that of a restart or a removal
+    game_since: int = 1  # the first round of the game as it now is
+    changes: list[dict[str, Any]] = field(default_factory=list)  # made by hand, as events
+    changes_made: int = 0  # by hand or by the controller
+    assigned: bool = False  # whether some strategy or rate was set from outside its rule
+    dropped: list[float] = field(default_factory=lambda: [0, 0.0, 0])  # most pairs, their demand, the round
+
+    @property
+    def restarted(self) -> int:
+        """The round of the latest restart, or 1."""
+        return self.stages[-1]["round"]
+
+    def note_restart(self, t: int, reference: Reference, timeline: Timeline, conditions: Conditions) -> None:
+        if t == 1:
+            self.stages.clear()
+        self.stages.append({"round": t, **vars(reference)})
+        self.dropped = max(self.dropped, dropped_in(timeline, conditions, t), key=lambda each: each[0])
+
+    def note_change(self, t: int, change: Change, listed: bool) -> None:
+        self.changes_made += 1
+        if listed and len(self.changes) < MOST_CHANGES:
+            self.changes.append(
+                {"round": t} | {key: value for key, value in vars(change).items() if value is not None}
+            )
+
+
+def dropped_in(timeline: Timeline, conditions: Conditions, t: int) -> list[float]:
+    stranded = conditions.stranded
+    return [int(stranded.sum()), float(timeline.demand.masses[stranded].sum()), t]

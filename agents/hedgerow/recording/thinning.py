@@ -1,0 +1,133 @@
+"""Which rounds each table records."""
+
+import bisect
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Ints
+from hedgerow.scenario import Scenario
+from hedgerow.scenario.opening import Opening
+
+ROW_BUDGET = 1_000_000  # of a table, after which `every = "auto"` thins it out
+CELLS_PER_ROW = 300  # reporting on this many of the agents' paths takes as long as writing a row
+EDGE_VISITS_PER_ROW = 30  # and so does this much of a search for shortest paths
+DISCOVERED_PATHS = 3  # that a pair is expected to end up with
+FEWEST_RESTARTS = 4  # that even the largest table shows
+NEVER = 2**62
+
+
+@dataclass(frozen=True)
+class Thinning:
+    """Round 1 and every `step`-th, or else about `budget` rounds in runs, and log-spaced ones between.
+
+    The runs come after round 1, and before and after each restart. All the rounds of a smaller budget
+    are among those of a larger one.
+
+    >>> np.flatnonzero(Thinning(budget=8).holds(np.arange(1, 200))) + 1
+    array([  1,   2,   3,   4,   5,   6,   7,   8,  10,  32, 100])
+    >>> np.flatnonzero(Thinning(budget=6, restarts=(50,)).holds(np.arange(1, 200))) + 1
+    array([  1,   2,  10,  48,  49,  50,  51,  59, 100, 149])
+    """
+
+    budget: int = 0
+    step: int = NEVER
+    restarts: tuple[int, ...] = ()
+
+    @classmethod
+    def within_budget(cls, rows_per_round: float, restarts: tuple[int, ...]) -> "Thinning":
+        return cls(max(int(ROW_BUDGET / rows_per_round), 1), restarts=restarts)
+
+    @cached_property
+    def dense(self) -> int:
+        """The length of each run: the longest that the budget allows, but at least 1."""
+
+        def needed(run: int) -> int:
+            return run + int(np.minimum(np.diff(self._starts), 2 * run).sum())
+
+        return max(bisect.bisect(range(1, self.budget + 1), self.budget, key=needed), 1)
+
+    def holds(self, rounds: Ints) -> Bools:
+        if rounds[-1] <= self.dense or not self.budget:
+            return (rounds <= self.dense) | (rounds % self.step == 0)
+        held = (rounds <= self.dense) | _among(rounds, _log_spaced(_per_decade(self.budget)))
+        if self.restarts:
+            latest = self._starts.searchsorted(rounds, "right") - 1
+            ages, waits = (
+                rounds - self._starts[latest] + 1,
+                np.append(self._starts, NEVER)[latest + 1] - rounds,
+            )
+            recent = (ages <= self.dense) | _among(ages, _log_spaced(_per_decade(self.dense)))
+            held |= (recent & (latest % self._stride == 0)) | (
+                (waits <= self.dense) & ((latest + 1) % self._stride == 0)
+            )
+        return held
+
+    def count(self, rounds: int) -> int:
+        """About how many of so many rounds are recorded."""
+        if not self.budget:
+            return min(rounds, 2 + rounds // self.step)
+        lengths = np.diff(np.append(self._starts[self._starts <= rounds], rounds + 1))
+        runs = int(np.minimum(lengths[:-1], 2 * self.dense).sum()) // self._stride + self.dense
+        later = np.log10(np.maximum(lengths / self.dense, 1)).sum() / self._stride
+        return min(rounds, runs + math.ceil(later * _per_decade(self.budget)) + 1)
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.array([1, *self.restarts])
+
+    @cached_property
+    def _stride(self) -> int:
+        """Of too many restarts, only every so-manyeth is shown."""
+        fewest = int(np.minimum(np.diff(self._starts), 2).sum())
+        return 2 ** math.ceil(math.log2(max(fewest / max(self.budget, 2 * FEWEST_RESTARTS), 1)))
+
+
+def _per_decade(dense: int) -> int:
+    return 2 ** int(math.log2(min(max(dense / 4, 1), 64)))
+
+
+@cache
+def _log_spaced(per_decade: int) -> Ints:
+    return np.array([*sorted({round(10 ** (n / per_decade)) for n in range(15 * per_decade)}), NEVER])
+
+
+def _among(values: Ints, ordered: Ints) -> Bools:
+    return ordered[ordered.searchsorted(values)] == values
+
+
+def expected_paths(opening: Opening) -> Ints:
+    """How many each pair will have."""
+    return np.maximum(opening.paths.sizes, DISCOVERED_PATHS * opening.path_sets.discovers)
+
+
+def rows_per_round(scenario: Scenario, opening: Opening) -> dict[str, int]:
+    agents = np.array([each.agents for each in scenario.populations.values()], float)
+    agents, paths = agents[opening.timeline.pair_populations], expected_paths(opening)
+    return {
+        "rounds": 1,
+        "populations": len(scenario.populations),
+        "paths": int(paths.sum()),
+        "edges": len(opening.game.network.tails),
+        "regret": int(agents.sum()),
+        "strategies": int((agents * paths).sum()),
+    }
+
+
+def thinnings(scenario: Scenario, opening: Opening) -> dict[str, Thinning]:
+    """Each table's. It depends on neither the clock nor the length of the run."""
+    rows, every, timeline = rows_per_round(scenario, opening), scenario.record.every, opening.timeline
+    search = len(timeline.opening.search.roots) * rows["edges"] / EDGE_VISITS_PER_ROW
+    work = {"rounds": search, "paths": len(opening.paths.edges) / CELLS_PER_ROW}
+    if opening.path_sets.discovers.any():  # each kind of regret then takes a search
+        work |= dict.fromkeys(["rounds", "populations", "regret"], 2 * search)
+    least = rows["strategies"] / CELLS_PER_ROW
+    chosen = {
+        table: Thinning.within_budget(max(count, work.get(table, 0), least), timeline.restarts)
+        if every == "auto"
+        else Thinning(step=every)
+        for table, count in rows.items()
+    }
+    return chosen if scenario.record.strategies else chosen | {"strategies": Thinning()}

@@ -1,0 +1,144 @@
+"""Reading a checkpoint of format 1, which held the engine's arrays as they were laid out then.
+
+Eight agents made a tile, one in each lane. A block was a stack of tiles, and a pair's agents filled one
+or more of its columns. The checkpoint says where each agent sat, but not where each block ended.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints, offsets, ranges
+from hedgerow.errors import HedgerowError
+from hedgerow.game.paths.sets import Paths
+from hedgerow.play.cells import Cells
+from hedgerow.play.log import Log
+from hedgerow.play.state import Accounts, LatestRound, State
+from hedgerow.population import Populations
+from hedgerow.results.checkpoint import Groups
+from hedgerow.runs.saving import CHANGED_SCHEDULE, PATH_ARRAYS, as_groups
+from hedgerow.scenario.path_sets import Reference
+from hedgerow.scheduler import Scheduler
+
+LANES = 8
+
+
+def upgraded_checkpoint(groups: Groups, scheduler: Scheduler) -> Groups:
+    """The same checkpoint in today's format, given a new scheduler of its scenario."""
+    world, engine, timeline = groups["world"], groups["engine"], scheduler.timeline
+    t = int(engine["clock"][0])
+    starts = [first for first in (1, *timeline.restarts) if first <= t]
+    columns = world["optimal_potential"], world["relative_gap"], world["holds_equilibrium"]
+    references = [Reference(*each) for each in zip(*(column.tolist() for column in columns), strict=True)]
+    stages = [{"round": first, **asdict(each)} for first, each in zip(starts, references, strict=False)]
+    known, offered = world["known"][len(starts) - 1], world["offered"][len(starts) - 1]
+    paths = Paths(*(world[name] for name in PATH_ARRAYS)).select(known)
+    cells = Cells(timeline.network, scheduler.populations.pairs, paths, offered[known])
+    sums = scheduler.timetable.replay(t, since=starts[-1])
+    if scheduler.timetable.users and not np.allclose(sums, engine["elapsed"], rtol=1e-9, atol=0):
+        raise HedgerowError(CHANGED_SCHEDULE)
+    facts = {
+        "round": t,
+        "edits": timeline.at(t).edits.as_json(timeline.unedited),
+        "coming": None,
+        "controller": "",
+        "reference": asdict(references[len(starts) - 1]),
+        "log": vars(Log(scheduler.log.guard, stages, averaged_since=starts[-1], game_since=starts[-1])),
+        "schedules": scheduler.timetable.checksum(t),
+        "surprise": (0, 0),
+        "stored_round": t,
+    }
+    return as_groups(_Reader(engine, scheduler.populations, cells).state(t), facts)
+
+
+class _Reader:
+    def __init__(self, arrays: Mapping[str, np.ndarray], populations: Populations, cells: Cells) -> None:
+        self.arrays = arrays
+        self.populations = populations
+        self.cells = cells
+        sizes, depths = _blocks(populations.pair_methods, np.diff(cells.open_starts), populations.pair_agents)
+        self.tiles, self.lanes = np.divmod(arrays["places"], LANES)
+        self.blocks = np.repeat(np.arange(len(depths)), depths)[self.tiles]
+        self.first_in_column = self.tiles == offsets(depths)[self.blocks]
+        self.first_rows = offsets(np.repeat(sizes, depths))[self.tiles]
+        self.rows = ranges(self.first_rows, cells.open_sizes)
+        self.path_rows = ranges(offsets(sizes)[self.blocks], cells.open_sizes)
+
+    def state(self, t: int) -> State:
+        arrays, edges, methods = self.arrays, len(self.cells.network.tails), self.populations.methods
+        firsts = self.populations.agent_starts[:-1]
+        memories = np.array([len(each.rule.memory) for each in methods])
+        own = memories[self.populations.pair_methods[self.populations.pairs]]
+        scalars = [
+            arrays["crowd.memory"][
+                np.minimum(own + n, len(arrays["crowd.memory"]) - 1), self.first_rows, self.lanes
+            ]
+            for n in range(max(len(each.rule.scalars) for each in methods))
+        ]
+        mean_paid = arrays["columns.paid"][self.blocks, self.lanes] * self.first_in_column
+        accounts = Accounts(
+            elapsed=arrays["elapsed"],
+            averaged_rounds=arrays["elapsed"][-2:-1],
+            paid=arrays["ledger.paid"][self.tiles, :, self.lanes].T,
+            totals=self._by_cell(arrays["ledger.totals"], self.path_rows)[:, self._cells_of(firsts)],
+            own_totals=np.zeros((0, len(self.cells))),
+            spreads=arrays["ledger.spreads"][self.blocks[firsts], :, self.lanes[firsts]].T,
+            share_sums=self._parts(arrays["columns.share_sums"]),
+            mean_sums=np.stack([mean_paid, np.full(len(mean_paid), np.nan)]),  # format 1 had no average loss
+            flow_sums=arrays["roads.flow_sums"],
+            cost_sums=np.full(edges, np.nan),
+            loss_sums=np.zeros((0, edges)),
+        )
+        latest = LatestRound(
+            figures=arrays["ledger.report"][self.tiles, :, self.lanes].T,
+            played=self._by_cell(arrays["played"], self.rows),
+            chosen=np.empty(0),
+            flows=arrays["roads.flows"],
+            day_factors=np.empty(0),
+            earlier_shares=self._shares(t - 1),
+            departed=arrays["columns.departed"][1:] * (arrays["columns.departed"][0] == t),
+        )
+        return State(
+            round=t,
+            cells=self.cells,
+            strategy=self._by_cell(arrays["crowd.strategy"], self.rows),
+            memory=self._by_cell(arrays["crowd.memory"][: memories.max()], self.rows),
+            scalars=np.array(scalars).reshape(len(scalars), len(own)),
+            guarded=arrays["crowd.guarded"][self.tiles, self.lanes],
+            start_term=arrays["ledger.surprise"][self.tiles, self.lanes],
+            shares=self._shares(t),
+            losses=arrays["roads.costs"][None],
+            accounts=accounts,
+            latest=latest,
+        )
+
+    def _by_cell(self, packed: Floats, rows: Ints) -> Floats:
+        values = np.zeros((*packed.shape[:-2], len(self.cells)))
+        values[..., self.cells.open_cells] = packed[..., rows, np.repeat(self.lanes, self.cells.open_sizes)]
+        return values
+
+    def _cells_of(self, agents: Ints) -> Ints:
+        return ranges(self.cells.starts[agents], self.cells.sizes[agents])
+
+    def _parts(self, by_column: Floats) -> Floats:
+        return self._by_cell(by_column, self.path_rows) * np.repeat(self.first_in_column, self.cells.sizes)
+
+    def _shares(self, t: int) -> Floats:
+        return np.bincount(self.cells.path_numbers, self._parts(self.arrays["columns.shares"][t % 3])).astype(
+            float
+        )
+
+
+def _blocks(methods: Ints, paths: Ints, agents: Ints) -> tuple[Ints, Ints]:
+    """Each block's number of paths and of tiles. These numbers are format 1's, and must never change."""
+    kinds, counts = np.unique(np.column_stack([methods, paths, agents]), axis=0, return_counts=True)
+    blocks = []
+    for (_, size, members), pairs in zip(kinds.tolist(), counts.tolist(), strict=True):
+        fewest = -(-members // max(128 // size, 8))
+        shapes = [
+            (-(-pairs * split // LANES), -(-members // split)) for split in range(fewest, fewest + LANES)
+        ]
+        count, depth = min(shapes, key=lambda shape: shape[0] * (shape[1] + 5))
+        blocks += [(size, depth)] * count
+    return tuple(np.array(blocks).T)  # type: ignore[return-value]

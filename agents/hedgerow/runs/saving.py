@@ -1,0 +1,103 @@
+"""A run's checkpoint: its plain state, its game, and its log."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from hedgerow.compiled.fingerprint import UNKNOWN, fingerprint
+from hedgerow.errors import HedgerowError
+from hedgerow.game.paths.sets import Paths
+from hedgerow.model import RoutingModel
+from hedgerow.play.cells import Cells
+from hedgerow.play.log import Log
+from hedgerow.play.state import Accounts, LatestRound, State
+from hedgerow.recording.tables import Context
+from hedgerow.results.checkpoint import Groups
+from hedgerow.scenario.path_sets import Reference
+from hedgerow.scheduler import Scheduler
+
+PATH_ARRAYS = ("pair_starts", "edge_starts", "edges")
+STATE_ARRAYS = ("strategy", "memory", "scalars", "guarded", "start_term", "shares", "losses")
+CHANGED_SCHEDULE = (
+    "cannot resume: a rule or schedule has changed: rate.schedule no longer gives what it gave in the"
+    " rounds that were played. Undo that, or start again with --overwrite."
+)
+
+
+def controller_state(model: RoutingModel) -> str:
+    """Equal before round 1 and at a checkpoint only if the controller is the same, and has kept nothing."""
+    if not (controller := model.settings.controller):
+        return ""
+    if controller.fingerprint.startswith(UNKNOWN) or model._players_made:
+        return f"unknown {model.round}"
+    own = sorted(name for name in vars(model) if name not in ("_edge_labels", "running", "_time"))
+    return fingerprint((controller.fingerprint, own, model.random.getstate(), model.rng.bit_generator.state))
+
+
+def saved(scheduler: Scheduler, controller: str) -> Groups:
+    """`controller` is what `controller_state` gives."""
+    state, recorder, coming = scheduler.played_on.unpack(latest=True), scheduler.recorder, scheduler.coming
+    unedited, reference = scheduler.timeline.unedited, recorder.context.reference
+    facts = {
+        "round": state.round,
+        "edits": scheduler.engine.conditions.edits.as_json(unedited),
+        "coming": coming and [coming[0].edits.as_json(unedited), coming[1]],
+        "reference": reference and asdict(reference),
+        "log": vars(scheduler.log),
+        "schedules": scheduler.timetable.checksum(state.round),
+        "controller": controller,
+        "surprise": recorder.surprise,
+        "stored_round": recorder.stored_round,
+    }
+    return as_groups(state, facts)
+
+
+def as_groups(state: State, facts: dict[str, Any]) -> Groups:
+    assert state.accounts
+    assert state.latest
+    return {
+        "run": {"facts": np.frombuffer(json.dumps(facts).encode(), np.uint8)},
+        "paths": {name: getattr(state.cells.paths, name) for name in PATH_ARRAYS},
+        "state": {name: getattr(state, name) for name in STATE_ARRAYS},
+        "accounts": vars(state.accounts),
+        "latest": vars(state.latest),
+    }
+
+
+def facts_of(groups: Groups) -> dict[str, Any]:
+    return json.loads(groups["run"]["facts"].tobytes())
+
+
+def restore(scheduler: Scheduler, groups: Groups) -> None:
+    """Make a new scheduler go on from a checkpoint."""
+    facts, timeline, recorder = facts_of(groups), scheduler.timeline, scheduler.recorder
+    scheduler.timetable.replay(facts["round"], 1)
+    if scheduler.timetable.checksum(facts["round"]) != facts["schedules"]:
+        raise HedgerowError(CHANGED_SCHEDULE)
+    conditions = timeline.realise(timeline.unedited.from_json(facts["edits"]))
+    if facts["coming"]:
+        edits, restart = facts["coming"]
+        scheduler.coming = timeline.realise(timeline.unedited.from_json(edits), conditions), restart
+    paths = Paths(**groups["paths"])
+    state = State(
+        round=facts["round"],
+        cells=Cells(
+            timeline.network, scheduler.populations.pairs, paths, paths.are_open(conditions.game.network)
+        ),
+        **groups["state"],
+        accounts=_made(Accounts, groups["accounts"]),
+        latest=_made(LatestRound, groups["latest"]),
+    )
+    scheduler.log = Log(**facts["log"])
+    scheduler.go_on_from(state, conditions)
+    recorder.context = Context(conditions, facts["reference"] and Reference(**facts["reference"]))
+    recorder.surprise = tuple(facts["surprise"])
+    recorder.stored_round = facts["stored_round"]
+    recorder.holding = True
+
+
+def _made(kind: type, arrays: Mapping[str, np.ndarray]) -> Any:
+    return kind(**{field.name: arrays[field.name] for field in fields(kind)})

@@ -1,0 +1,87 @@
+"""A scenario's game as round 1 finds it: everything that does not depend on how agents learn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hedgerow.arrays import Floats
+from hedgerow.errors import HedgerowError, located
+from hedgerow.game.network import Game, most_flow
+from hedgerow.game.paths.sets import Paths
+from hedgerow.game.solver.equilibrium import Equilibrium
+from hedgerow.scenario import Scenario
+from hedgerow.scenario.path_sets import PathSets, Reference, equilibrium_of
+from hedgerow.scenario.timeline import Conditions, Timeline
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """Runs that differ only in how agents learn can share one."""
+
+    timeline: Timeline
+    path_sets: PathSets
+    paths: Paths
+    reference: Reference
+    equilibrium_shares: Floats | None  # [path], if some population starts there
+    loss_scale: float  # ρ
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Opening":
+        """Read the scenario's files, solve the first game, and choose its paths."""
+        with located(scenario.source):
+            timeline = Timeline(scenario)
+            path_sets = PathSets(scenario.populations, timeline)
+            found = equilibrium_of(timeline.opening)
+            paths = path_sets.opening(found)
+            reference = path_sets.reference(timeline.opening, found, paths)
+            shares = None
+            if any(each.start == "equilibrium" for each in scenario.populations.values()):
+                paths, shares = _at_equilibrium(path_sets, paths, found)
+            scale = _loss_scale(scenario, timeline, found)
+        return cls(timeline, path_sets, paths, reference, shares, scale)
+
+    @property
+    def game(self) -> Game:
+        return self.timeline.opening.game
+
+
+def with_fixed_paths(scenario: Scenario) -> Scenario:
+    """For what needs one set of paths throughout: the equilibrium's, wherever pairs would discover theirs."""
+    populations = {
+        name: each.model_copy(update={"paths": "equilibrium"}) if each.paths in ("auto", "discover") else each
+        for name, each in scenario.populations.items()
+    }
+    return scenario.model_copy(update={"populations": populations})
+
+
+def _at_equilibrium(path_sets: PathSets, paths: Paths, found: Equilibrium) -> tuple[Paths, Floats]:
+    """The paths, and their shares at the equilibrium of those that each pair may use."""
+    if path_sets.confined.any():
+        found = equilibrium_of(path_sets.timeline.opening, within=path_sets.reachable(paths, found))
+    joined, own, used = paths.union(found.paths)
+    return paths, np.bincount(used, found.shares, len(joined)).astype(float)[own]
+
+
+def _loss_scale(scenario: Scenario, timeline: Timeline, found: Equilibrium) -> float:
+    if not isinstance(scenario.loss_scale, str):
+        return scenario.loss_scale
+    conditions = _first_with_demand(timeline)
+    game = conditions.game
+    found = found if conditions is timeline.opening else equilibrium_of(conditions)
+    if scenario.loss_scale == "equilibrium":
+        paid = float((found.flows * found.losses).sum())
+        return paid / float(game.demand.masses.sum()) if paid else 1.0
+    paths = PathSets(with_fixed_paths(scenario).populations, timeline).given(conditions, found)
+    paths = paths.select(paths.are_open(game.network))
+    largest = float(paths.sums(game.losses(most_flow(game, paths))).max())
+    if not np.isfinite(largest):
+        raise HedgerowError('loss_scale: these losses have no finite "bound". Use "equilibrium" or a number.')
+    return largest or 1.0
+
+
+def _first_with_demand(timeline: Timeline) -> Conditions:
+    """Or else the game as it was read, since a controller may bring the demand back."""
+    if timeline.opening.game.demand.masses.any():
+        return timeline.opening
+    later = (conditions for _, conditions, _ in timeline.walk() if conditions.game.demand.masses.any())
+    return next(later, None) or timeline.realise(timeline.unedited)

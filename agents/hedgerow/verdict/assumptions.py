@@ -1,0 +1,89 @@
+"""Which of the theory's assumptions a run breaks."""
+
+from typing import Any
+
+import numpy as np
+
+from hedgerow.learning.rates import PowerSchedule
+from hedgerow.learning.rules import OWN_SCHEDULE
+from hedgerow.play.state import State
+from hedgerow.scheduler import Scheduler
+
+
+def broken_assumptions(scheduler: Scheduler) -> dict[str, str]:
+    """Each assumption that is broken, with a clause that says how."""
+    obstacles = _rule_obstacles(scheduler) | _rate_obstacles(scheduler) | _game_obstacles(scheduler)
+    return {key: reason for key, reason in obstacles.items() if reason}
+
+
+def first_broken(broken: dict[str, str], *keys: str) -> str:
+    return next((broken[key] for key in keys if key in broken), "")
+
+
+def barrier(broken: dict[str, str]) -> str:
+    """Why the limit of play need not be an equilibrium, if there is a reason."""
+    return first_broken(broken, "paths", "bias", "logit", "still", "locked", "summable", "function")
+
+
+def _rule_obstacles(scheduler: Scheduler) -> dict[str, Any]:
+    """Each assumption that may be broken, with a reason if it is and else something false."""
+    methods, sections = scheduler.populations.methods, scheduler.populations.sections
+    state, rules = scheduler.played_on.unpack(accounts=False), {str(each.rule.name) for each in sections}
+    return {
+        "rule": rules - {"hedge", "rep"} and "it is for hedge and rep",
+        "hedge": rules - {"hedge"} and "it is for hedge alone",
+        "logit": "logit" in rules and "logit choice has a fixed point of its own",
+        "bias": any(any(each.noise.bias.values()) for each in sections) and "biased losses move the limit",
+        "noise": any(each.noisy for each in methods) and "observed losses are noisy or biased",
+        "delay": any(each.delay for each in methods) and "observed losses are delayed",
+        "sample": any(each.sampled for each in methods) and "drivers each take one path",
+        "guard": state.guarded.any() and "a guard cut steps short",
+        "zero": np.isinf(state.start_term).any() and "a start gives a path no share",
+        "locked": _locked_out(scheduler, state) and "a path with no share can never gain one",
+        "assignment": scheduler.log.assigned and "a strategy or a rate was assigned",
+    }
+
+
+def _locked_out(scheduler: Scheduler, state: State) -> bool:
+    """Is a weight 0 under a rule that only multiplies it? REP keeps shares, and the others their logs."""
+    populations, cells = scheduler.populations, state.cells
+    uses_rep = np.array([each.rule.name == "rep" for each in populations.sections])
+    if uses_rep.any():
+        emptied = (state.strategy == 0) & uses_rep[populations.owners].repeat(cells.sizes)
+        if emptied[cells.open_cells].any():
+            return True
+    return bool(np.isneginf(state.memory).any())
+
+
+def _rate_obstacles(scheduler: Scheduler) -> dict[str, Any]:
+    populations, decay = scheduler.populations, scheduler.scenario.record.average_decay
+    rates, schedules = populations.base_rates(), populations.schedules
+    followed = {each.schedule for each in populations.methods if OWN_SCHEDULE not in each.rule.scalars}
+    decays = np.array([getattr(each, "decay", np.nan) for each in followed])
+    late = np.array([scheduler.round // 2 + 1, scheduler.round])
+    return {
+        "still": not rates.all() and "a rate is 0",
+        "unequal": (len(schedules) > 1 or np.ptp(rates) > 0) and "agents do not share one rate",
+        "weights": decay is not None
+        and schedules != [PowerSchedule(decay)]
+        and "average_decay is not the rate's",
+        "function": np.isnan(decays).any() and "the limit of a Python schedule is unknown",
+        "constant": (decays == 0).any() and "the rate does not tend to 0",
+        "summable": (decays > 1).any() and "the rates have a finite sum",
+        "falling": any(np.diff(each(late)) < 0 for each in followed) and "the rate is still falling",
+        "varying": decays.any() and "it is for constant rates",
+    }
+
+
+def _game_obstacles(scheduler: Scheduler) -> dict[str, Any]:
+    log, opening = scheduler.log, scheduler.populations.opening
+    reference = scheduler.recorder.context.reference
+    holds = reference.paths_hold_equilibrium if reference else log.stages[-1]["paths_hold_equilibrium"]
+    return {
+        "event": log.restarted > 1 and "an event changed the game",
+        "change": reference is None and "the game changed without a restart",
+        "removal": not scheduler.played_on.present.all() and "players were removed",
+        "variation": scheduler.scenario.network.variation and "costs vary from day to day",
+        "discovery": opening.path_sets.discovers.any() and "it is for fixed sets of paths",
+        "paths": not holds and "the paths hold no equilibrium",
+    }
