@@ -39,10 +39,11 @@ def _named(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _named(item, key)
-    elif isinstance(value, str) and ".py:" in value:
-        yield value.rpartition(":")[0]
-    elif isinstance(value, str) and key in ("file", "trips") and PureWindowsPath(value).root:
-        yield value
+    elif isinstance(value, str) and PureWindowsPath(value[:3]).root:
+        if ".py:" in value:
+            yield value.rpartition(":")[0]
+        elif key in ("file", "nodes", "trips"):
+            yield value
 
 
 def _short_names(paths: dict[str, PureWindowsPath]) -> dict[str, str]:

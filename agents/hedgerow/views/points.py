@@ -28,8 +28,9 @@ class Points:
         self.results = results
         self.info = results.info
         sweep = self.info["scenario"]["sweep"]
-        self.values: dict[str, list[Any]] = sweep["vary"]
-        groups = {key: tuple(group) for group in sweep["together"] for key in group}
+        self.values = {key: values for key, values in sweep["vary"].items() if key in results.failures}
+        together = [tuple(key for key in group if key in self.values) for group in sweep["together"]]
+        groups = {key: group for group in together for key in group}
         self._axes = list(dict.fromkeys(groups.get(key, (key,)) for key in self.values))
         self.axes = [
             axis for axis in self._axes if len(self.values[axis[0]]) > 1

@@ -1,6 +1,7 @@
 """Results in a few lines of text. A run's summary comes from run.json alone, so no table is read."""
 
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from hedgerow.views.labels import shortened
@@ -35,11 +36,24 @@ def filled(*sentences: str) -> list[str]:
 
 
 def cautions(info: dict[str, Any]) -> list[str]:
-    """What a reader of a run's figures must also know."""
-    found = list(info.get("notes", []))
-    if steps := info["guarded_steps"]:
+    """What a reader of the figures must also know."""
+    found = [*info.get("notes", []), *_reading(info.get("reading", {}))]
+    if steps := info.get("guarded_steps"):
         found.append(f"A guard cut {count(steps, 'step')} short. {_guard_advice(info)}")
     return found
+
+
+def _reading(reading: dict[str, Any]) -> Iterator[str]:
+    """Where the game is not quite what the input files said."""
+    for trips in reading.get("trips", []):
+        if trips["within_zones"]:
+            read, dropped, used = (number(trips[key], 7) for key in ("read", "within_zones", "used"))
+            yield (
+                f"Of the demand of {read} in {trips['source']}, {dropped} stays within a zone and was dropped,"
+                f" and {used} was used."
+            )
+    for name, edges in reading.get("network", {}).get("defaults", {}).items():
+        yield f"A default {name} was taken for {count(edges, 'edge')} without one."
 
 
 def _guard_advice(info: dict[str, Any]) -> str:
@@ -102,4 +116,4 @@ def summarise_solution(solution: Any) -> str:
     ]
     if info["social"]:
         lines.append(f"Price of anarchy {solution.price_of_anarchy:.10g}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *filled(*cautions(info))])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hedgerow.views import summary
 from hedgerow.views.outcomes import tally
 from hedgerow.views.points import Points
 from hedgerow.views.wording import apart, count, listed, number, quoted
@@ -58,7 +59,7 @@ def who_paid(points: Points) -> str:
 
 def cautions(points: Points) -> list[str]:
     """What could mislead someone who read only the means."""
-    found = list(points.info.get("notes", []))
+    found = summary.cautions(points.info)
     if (guarded := points.runs.get("guarded_steps")) is not None and guarded.any():
         found.append(
             f"A guard cut {count(guarded.sum(), 'step')} short, in {np.count_nonzero(guarded):,} of"

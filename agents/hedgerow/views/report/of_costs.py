@@ -33,8 +33,15 @@ def describe_costs(run: Run) -> str:
 
 def costs_section(run: Run) -> Section:
     text = f"Populations are compared by their average regret: {REGRET}. It is the price of having to learn."
+    text += (
+        " For drivers who find their own routes, that route is the whole network's best."
+        if run.info.get("discovering")
+        else " That route is the best of those that the driver knew."
+    )
     table = run.figures[[key for key in FIGURES if key in run.figures]].rename(columns=FIGURES)
     caption = f"Means over drivers, weighted by their traffic. Averages are over {run.period}."
+    if (removal := run.info["last_round"]["game_since"]) > run.since:
+        caption += f" The average cost is from round {removal:,} on, when drivers were removed."
     if (run.figures["mass"] == 0).any():
         caption += " A population without traffic has the figures of a newcomer too small to matter."
     listing = Listing("paid", "What each population paid", caption, table.reset_index(names="Population"))

@@ -14,6 +14,8 @@ from hedgerow.views.report.run import Run
 from hedgerow.views.summary import cautions
 from hedgerow.views.wording import count, percent
 
+DISCOVERY = " Drivers start out knowing few routes, and find others as they go."
+
 
 def describe_run(results: Any) -> Content:
     run = Run(results)
@@ -22,7 +24,8 @@ def describe_run(results: Any) -> Content:
     shares = (masses / masses.sum()).dropna().to_dict()
     lead = [
         f"{_what(run, network)} {setting.ROUND}",
-        setting.describe_populations(run.scenario, shares),
+        setting.describe_populations(run.scenario, shares)
+        + (DISCOVERY if run.info.get("discovering") else ""),
         setting.describe_changes(run.scenario, run.changes),
         _settling(run),
         describe_costs(run),

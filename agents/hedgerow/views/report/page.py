@@ -16,10 +16,11 @@ from hedgerow.views.report import figures, tables
 from hedgerow.views.report.content import Content, Listing, Picture
 from hedgerow.views.report.of_run import describe_run
 from hedgerow.views.report.of_sweep import describe_sweep
-from hedgerow.views.report.repeat import recipe
+from hedgerow.views.report.repeat import Recipe, recipe
 
 PAGE = "report.html"
 FIGURES = "figures"
+SCENARIO = f"{FIGURES}/scenario.toml"
 FORMATS = ("png", "pdf")
 DESCRIBERS = {"run": describe_run, "sweep": describe_sweep}
 
@@ -30,15 +31,18 @@ def write_report(results: Any) -> Path:
         raise HedgerowError(f"{results.folder} holds a {results.info['kind']}. Give a run or a sweep.")
     with Folder(results.folder) as folder:
         content = DESCRIBERS[results.info["kind"]](results)
+        repeating = recipe(results.info)
         long = [listing for listing in content.listings if len(listing.table) > tables.MOST_ROWS]
         files = [_file(picture, format) for picture in content.pictures for format in FORMATS]
-        folder.claim([PAGE, *files, *(_file(listing, "csv") for listing in long)])
+        files += [_file(listing, "csv") for listing in long]
+        folder.claim([PAGE, *files] if repeating.fits else [PAGE, SCENARIO, *files])
         (folder.path / FIGURES).mkdir(exist_ok=True)
         images = {picture.name: _save(folder, picture, content.source) for picture in content.pictures}
         for listing in long:
             _save_table(folder, listing)
-        with folder.replacing(PAGE) as file:
-            file.write_text(_render(results, content, images), encoding="utf-8")
+        if not repeating.fits:
+            _save_text(folder, SCENARIO, repeating.toml)
+        _save_text(folder, PAGE, _render(results, content, images, repeating))
     return folder.path / PAGE
 
 
@@ -55,6 +59,11 @@ def _save(folder: Folder, picture: Picture, source: str) -> str:
     return base64.b64encode((folder.path / _file(picture, "png")).read_bytes()).decode()
 
 
+def _save_text(folder: Folder, name: str, text: str) -> None:
+    with folder.replacing(name) as file:
+        file.write_text(text, encoding="utf-8")
+
+
 def _save_table(folder: Folder, listing: Listing) -> None:
     """Headers go as a row like any other, which keeps a user's name from being run as a formula."""
     columns = [pa.array([header, *map(tables.shown, column)]) for header, column in listing.table.items()]
@@ -62,7 +71,7 @@ def _save_table(folder: Folder, listing: Listing) -> None:
         file.writelines(csv_chunks(pa.table(columns, list(listing.table)), header=False))
 
 
-def _render(results: Any, content: Content, images: dict[str, str]) -> str:
+def _render(results: Any, content: Content, images: dict[str, str], repeating: Recipe) -> str:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -80,5 +89,5 @@ def _render(results: Any, content: Content, images: dict[str, str]) -> str:
         info=results.info,
         images=images,
         colours=style.colours(results.info["scenario"]["populations"]),
-        recipe=recipe(results.info),
+        recipe=repeating,
     )

@@ -8,7 +8,9 @@ from typing import Any
 import tomli_w
 
 from hedgerow.views.file_names import FileNames
-from hedgerow.views.wording import listed
+from hedgerow.views.wording import count, listed
+
+MOST_LETTERS = 100_000  # of a scenario on the page. One that holds large tables is written as a file
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Recipe:
     toml: str
     files: dict[str, str]  # each one's SHA-256
     obstacles: list[str]
+
+    @property
+    def fits(self) -> bool:
+        return len(self.toml) <= MOST_LETTERS
 
 
 def recipe(info: dict[str, Any]) -> Recipe:
@@ -25,7 +31,7 @@ def recipe(info: dict[str, Any]) -> Recipe:
     if info["kind"] == "run":
         scenario |= {"rounds": info["rounds_played"], "events": scenario["events"] + info.get("changes", [])}
     return Recipe(
-        toml=tomli_w.dumps(_without_nulls(scenario)),
+        toml=tomli_w.dumps(_without_nulls(scenario), multiline_strings=True),
         files={names.shorten(file): digest for file, digest in info["inputs"].items()},
         obstacles=list(_obstacles(info, scenario)),
     )
@@ -37,6 +43,9 @@ def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
             f"The scenario has only the name of the Python code {listed(objects)}. Get that from whoever"
             ' ran this, save it in a file, and write "file.py:name" in its place.'
         )
+    unlisted = info.get("changes_made", 0) - len(info.get("changes", []))
+    if unlisted and not scenario.get("controller"):
+        yield f"The scenario lacks {count(unlisted, 'change')} that came last, and must be made by hand again."
     reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
     if "assigned" in reasons or "removed" in reasons:
         yield "Drivers were changed or removed from Python during play, which the scenario does not record."

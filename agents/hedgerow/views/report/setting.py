@@ -17,7 +17,7 @@ RATE = "The higher a driver's rate, the more it reacts to one round; decay makes
 
 
 def network_name(network: dict[str, Any]) -> str:
-    if isinstance(network.get("file"), str):
+    if isinstance(network.get("file"), str):  # and not a table given from Python
         return f"the network {network['file']}"
     return f"the example network {quoted(network['name'])}" if "name" in network else "a custom network"
 
