@@ -176,7 +176,7 @@ def test_the_opening_says_what_was_simulated_what_happened_and_who_paid(incident
     assert event == "In round 501, the cost of road home>work became 3 + 0.2*x."
     assert f"{100 * incident.rounds['relative_gap'].iloc[-1]:.2g}% of what they paid" in settled
     hedge, logit = incident.populations.query("round == 1000")["average_regret"]
-    assert re.match(f"“hedge” did worst. Since the change in round 501.* {hedge:.3g} .* {logit:.3g} ", paid)
+    assert re.match(f"From round 501 on, .*“hedge” lost most .* {hedge:.3g} .* {logit:.3g} for “logit”", paid)
 
 
 def test_an_incident_shows_who_recovered_how_fast(incident):
@@ -202,7 +202,7 @@ def test_a_population_that_never_learns_has_not_recovered():
 
 def test_equal_populations_are_not_ranked():
     content = describe_run(hr.run(braess(populations={"a": TRIP, "b": TRIP})))
-    assert content.lead[-1].startswith("All populations did about equally well.")
+    assert "all populations learnt about equally well" in content.lead[-1]
     assert "regret_against_rate" not in axes(content)
 
 

@@ -17,7 +17,7 @@ OUTCOMES = {
         "settled on average",
         "kept swinging between routes, though its average over time settled",
     ),
-    "noise_floor": ("kept moving by noise", "came near an equilibrium, where chance kept it moving"),
+    "noise_floor": ("kept moving by noise", "settled as far as it could while chance kept it moving"),
     "cycling": ("swinging", "did not settle, but kept swinging between routes"),
     "false_equilibrium": (
         "stuck without better routes",

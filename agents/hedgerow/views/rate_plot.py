@@ -10,6 +10,7 @@ from hedgerow.views.regret_plot import weights
 from hedgerow.views.wording import count
 
 MOST_AGENTS = 2000  # of one colour
+FARTHEST = 1e6  # times the lower quartile of the rates. Self-tuned ones can be larger by any amount
 MOST_RATES = 12  # of one colour, up to which each gets a mean
 
 
@@ -19,26 +20,28 @@ def regret_against_rate(
     """A dot for each agent in the table's last round: its average regret against its rate in that round.
 
     Where agents share a few rates, diamonds mark their means, which the `agents` table weights by mass.
-    An agent whose rate is infinite has no dot, and the legend counts those.
+    An agent whose rate is infinite, or all but, has no dot, and the legend counts those.
     """
     ax = style.axes(ax)
     colours = style.colours(regret["population"])
     last = regret[regret["round"] == regret["round"].max()]
-    rows = last.assign(weight=weights(last, agents)).dropna(subset="rate")
+    highest = FARTHEST * last["rate"][last["rate"] > 0].quantile(0.25)
+    rows = last.assign(weight=weights(last, agents))[last["rate"].notna() & ~(last["rate"] > highest)]
     own_colours = np.array([colours[str(name)] for name in rows["population"]], str)
-    notes = (
-        [f"{count(len(last) - len(rows), 'agent')} at an infinite rate left out"]
-        if len(rows) < len(last)
-        else []
-    )
     for colour, label in style.colour_labels(colours).items():
         _draw_agents(ax, rows[own_colours == colour], colour, label)
     if ax.lines:
         ax.plot([], [], "D", color=style.INK, markersize=5, label="mean at one rate")
     ax.set(xlabel=f"Rate in round {last['round'].max():,}", ylabel="Average regret")
     _scale_rates(ax, rows["rate"])
-    style.legend(ax, style.text("; ".join(["A dot is an agent", *notes]), 28))
+    style.legend(ax, style.text(f"A dot is an agent{_left_out(last, rows, highest)}", 28))
     return ax
+
+
+def _left_out(every: pd.DataFrame, shown: pd.DataFrame, highest: float) -> str:
+    rate = f"a rate above {highest:.2g}" if every["rate"].max() > highest else "an infinite rate"
+    missing = len(every) - len(shown)
+    return f"; {count(missing, 'agent')} at {rate} left out" if missing else ""
 
 
 def _draw_agents(ax: Axes, rows: pd.DataFrame, colour: str, label: str) -> None:

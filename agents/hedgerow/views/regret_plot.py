@@ -53,10 +53,13 @@ def spread(
 
 
 def weights(regret: pd.DataFrame, agents: pd.DataFrame | None) -> Any:
-    """Each row's weight in a mean. Agents without mass count alike."""
-    return (
-        1.0 if agents is None else np.maximum(regret["agent"].map(agents.set_index("agent")["mass"]), 1e-150)
-    )
+    """Each row's weight in a mean. Among themselves, agents without mass count as their trips do."""
+    if agents is None:
+        return 1.0
+    mass = agents["mass"]
+    if "origin" in agents and not mass.all():
+        mass = np.maximum(mass, 1e-100 * agents.groupby(["origin", "destination"])["mass"].transform("sum"))
+    return regret["agent"].map(mass.clip(lower=1e-150).set_axis(agents["agent"]))
 
 
 def draw_spread(spreads: pd.DataFrame, measure: Measure, colours: dict[str, str], ax: Axes | None) -> Axes:

@@ -49,8 +49,8 @@ def _reading(reading: dict[str, Any]) -> Iterator[str]:
         if trips["within_zones"]:
             read, dropped, used = (number(trips[key], 7) for key in ("read", "within_zones", "used"))
             yield (
-                f"Of the demand of {read} in {trips['source']}, {dropped} stays within a zone and was dropped,"
-                f" and {used} was used."
+                f"Of the demand of {read} in {trips['source']}, {dropped} was dropped as it stays within"
+                f" a zone, and {used} was used."
             )
     for name, edges in reading.get("network", {}).get("defaults", {}).items():
         yield f"A default {name} was taken for {count(edges, 'edge')} without one."
@@ -89,7 +89,9 @@ def _populations(populations: dict[str, dict[str, Any]]) -> list[str]:
     if hidden > 0:
         lines.insert(1 + SHOWN // 2, f"… {hidden:,} more, by average regret")
     if len(names) > 1:
-        lines.append("Compare populations by average regret: discounted regret depends on the rate.")
+        lines.append(
+            "Compare average loss on the same trips, or average regret: discounting depends on the rate."
+        )
     return lines
 
 

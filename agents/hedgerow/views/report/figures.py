@@ -53,7 +53,7 @@ def _plain_numbers(axis: Any) -> None:
         axis.set_major_locator(MaxNLocator(4))
     elif 0 < high < 100 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axis.set_major_formatter("{x:,.10g}")
+    axis.set_major_formatter("{x:,.7g}")
     axis.set_minor_locator(NullLocator())
 
 

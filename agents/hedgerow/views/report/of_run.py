@@ -6,10 +6,11 @@ from hedgerow.views import outcomes, plots
 from hedgerow.views.report import setting
 from hedgerow.views.report.content import Content, Picture, Section
 from hedgerow.views.report.figures import new_axes
-from hedgerow.views.report.of_costs import costs_section, describe_costs
+from hedgerow.views.report.of_costs import costs_section
 from hedgerow.views.report.of_paths import path_pictures, paths_listing
 from hedgerow.views.report.of_roads import changes_section, roads_section, total_cost
 from hedgerow.views.report.of_theory import theory_section
+from hedgerow.views.report.payers import describe_costs
 from hedgerow.views.report.run import Run
 from hedgerow.views.summary import cautions
 from hedgerow.views.wording import count, percent
@@ -47,11 +48,12 @@ def _what(run: Run, network: str) -> str:
     agents = run.results.agents
     nodes = len({*run.edges["from"], *run.edges["to"]})
     pairs = len(agents[["origin", "destination"]].drop_duplicates())
-    places = f", between {pairs:,} pairs of places," if pairs > 1 else ""
+    places = f", with trips between {pairs:,} pairs of places" if pairs > 1 else ""
+    standing = "each standing for a part of" if len(agents) > 1 else "standing for all of"
     return (
-        f"This is a simulation of {count(len(agents), 'driver')}, each standing for a part of the traffic."
-        f" They travelled{places} for {count(run.end - 1, 'round')} on {network},"
-        f" which has {count(len(run.edges), 'road')} and {count(nodes, 'junction')}."
+        f"This is a simulation of {count(len(agents), 'driver')}, {standing} the traffic."
+        f" It ran for {count(run.end - 1, 'round')} on {network},"
+        f" which has {count(len(run.edges), 'road')} and {count(nodes, 'junction')}{places}."
     )
 
 

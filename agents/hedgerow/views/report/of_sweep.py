@@ -13,7 +13,7 @@ from hedgerow.views.labels import as_text
 from hedgerow.views.points import Points, estimates, short_key
 from hedgerow.views.report import setting
 from hedgerow.views.report.content import Content, Listing, Section
-from hedgerow.views.report.of_costs import REGRET
+from hedgerow.views.report.payers import REGRET, held_regret
 from hedgerow.views.report.sweep_pictures import SweepPictures
 from hedgerow.views.wording import count, listed, number, quoted
 
@@ -86,7 +86,7 @@ def _what(points: Points, network: str) -> str:
 def _who_paid(points: Points) -> str:
     restarted = max(points.info["restarts"]) > 1
     since = " It counts from the last event that restarted it, as averages do." if restarted else ""
-    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since}"
+    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since} {held_regret(points.info['scenario'])}"
 
 
 def _findings(points: Points, pictures: SweepPictures) -> list[Section]:

@@ -51,7 +51,8 @@ def _listings(run: Run) -> Iterator[Listing]:
     caption = "These promise nothing here. That says nothing about what did happen."
     yield Listing("no_guarantees", "Guarantees whose conditions are not met", caption, rows)
     titles = {"mass": "Mass", "discounted_regret": "Discounted regret", "regret_bound": "Mean bound"}
-    figures = run.figures[list(titles)].rename(columns=titles).dropna(axis="columns", how="all")
+    last = pd.DataFrame.from_dict(run.info["last_round"]["populations"], orient="index").astype(float)
+    figures = last[list(titles)].rename(columns=titles).dropna(axis="columns", how="all")
     yield Listing(
         "discounted", "Discounted regret", "In the last round.", figures.reset_index(names="Population")
     )

@@ -12,7 +12,9 @@ from hedgerow.views.wording import count, listed, quoted
 
 LEFT = 0.1  # of the largest rise in extra cost, within which a population has recovered
 USUAL = 0.8  # of the way to the first change, from where extra costs count as the usual ones
+WINDOW = 11  # recorded rounds, over which a median evens out chance
 COLUMNS = ["round", "population", "after", "worst", "last", "until"]
+SMOOTHED = f" As chance plays a part, this goes by the median of {WINDOW} rounds at a time."
 RULE = (
     "A population has recovered once its extra cost stays near what it was before the first change:"
     " within a tenth of the largest rise that any population had."
@@ -32,7 +34,7 @@ def extra_costs(paths: pd.DataFrame) -> pd.DataFrame:
     return (sums["extra"] / sums["weight"]).rename("extra").dropna().reset_index()
 
 
-def recoveries(extra: pd.DataFrame, spans: dict[int, int], negligible: float) -> pd.DataFrame:
+def recoveries(extra: pd.DataFrame, spans: dict[int, int], negligible: float, noisy: bool) -> pd.DataFrame:
     """For each change and population: its `worst` and `last` extra cost, and the rounds it took `after`.
 
     `after` is 0 if the change did not set it back, and empty if it had not recovered by the round `until`.
@@ -45,7 +47,8 @@ def recoveries(extra: pd.DataFrame, spans: dict[int, int], negligible: float) ->
     found = []
     for start, stop in spans.items():
         during = curves[(start <= curves.index) & (curves.index < stop)].dropna(axis="columns", how="all")
-        rises = during - usual[during.columns]
+        trend = during.rolling(WINDOW if noisy else 1, min_periods=1, center=True).median()
+        rises = trend - usual[during.columns]
         allowed = max(LEFT * rises.max().max(), negligible)
         for name, own in during.items():
             figures = {"worst": own.max(), "last": own.iloc[-1], "until": own.index[-1]}
@@ -61,6 +64,8 @@ def describe_recovery(table: pd.DataFrame) -> str:
         return ""
     start = hit.loc[hit["worst"].idxmax(), "round"]
     rows = table[table["round"] == start].sort_values("after", kind="stable")
+    if len(rows) > 1 and rows["after"].nunique(dropna=False) == 1:
+        return f"After the change in round {start:,}, each population {in_words(*rows.iloc[0][['after', 'until']])}."
     shown = rows if len(rows) <= 4 else rows.iloc[[0, -1]]
     clauses = [f"{quoted(each.population)} {in_words(each.after, each.until)}" for each in shown.itertuples()]
     others = "" if len(shown) == len(rows) else " The others lay between."
@@ -69,7 +74,7 @@ def describe_recovery(table: pd.DataFrame) -> str:
 
 def in_words(after: float, until: int) -> str:
     if np.isnan(after):
-        return f"had not recovered by round {until:,}"
+        return f"had not recovered by round {until:,.0f}"
     return f"recovered within {count(int(after), 'round')}" if after else "was hardly set back"
 
 

@@ -45,7 +45,7 @@ def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
         )
     unlisted = info.get("changes_made", 0) - len(info.get("changes", []))
     if unlisted and not scenario.get("controller"):
-        yield f"The scenario lacks {count(unlisted, 'change')} that came last, and must be made by hand again."
+        yield f"The scenario lacks {count(unlisted, 'change')} made by hand at the end."
     reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
     if "assigned" in reasons or "removed" in reasons:
         yield "Drivers were changed or removed from Python during play, which the scenario does not record."

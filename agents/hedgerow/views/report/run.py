@@ -32,10 +32,8 @@ class Run:
         self.changes = changes(self.info)
         self.events = event_labels(self.info)
         self.colours = style.colours(self.scenario["populations"])
-        self.figures = pd.DataFrame.from_dict(self.info["last_round"]["populations"], orient="index").astype(
-            float
-        )
-        self.since = max(stage["round"] for stage in self.info["stages"] if stage["round"] < self.end)
+        self.starts = [stage["round"] for stage in self.info["stages"] if stage["round"] < self.end]
+        self.since = self.starts[-1]
 
     @property
     def period(self) -> str:
@@ -45,8 +43,18 @@ class Run:
     @property
     def restarts(self) -> str:
         """A sentence for a curve of regret or of an average, if it starts again."""
-        rounds = [f"{stage['round']:,}" for stage in self.info["stages"] if 1 < stage["round"] < self.end]
+        rounds = [f"{start:,}" for start in self.starts[1:]]
         return f" It starts again from round{'s' * (len(rounds) > 1)} {listed(rounds, 5)}." if rounds else ""
+
+    @property
+    def noisy(self) -> bool:
+        """Whether chance moves traffic or its costs in every round."""
+        populations = self.scenario["populations"].values()
+        drawing = (
+            each["noise"]["std"] or each.get("sample") or each["rule"]["name"] == "exp3"
+            for each in populations
+        )
+        return bool(self.scenario["network"].get("variation") or any(drawing))
 
     def timed(self, ax: Axes) -> Axes:
         return plots.mark_events(ax, self.events)
@@ -70,6 +78,17 @@ class Run:
     @property
     def edges(self) -> pd.DataFrame:
         return self.edges_before[self.end]
+
+    @cached_property
+    def periods(self) -> dict[int, pd.DataFrame]:
+        """From each restart, the populations' rows in the last round that was recorded before the next."""
+        stops = dict(itertools.pairwise([*self.starts, self.end]))
+        found = rounds_before(self.results, "populations", stops.values())
+        rows = {
+            start: found[stop].astype({"population": str}).set_index("population")
+            for start, stop in stops.items()
+        }
+        return {start: own for start, own in rows.items() if own["round"].iloc[0] >= start}
 
     @cached_property
     def regret(self) -> tuple[dict[Measure, pd.DataFrame], pd.DataFrame]:
@@ -112,4 +131,6 @@ class Run:
 
     @cached_property
     def recoveries(self) -> pd.DataFrame:
-        return recoveries(self.paths[1], self.spans, negligible=1e-6 * self.info["loss_scale"])
+        return recoveries(
+            self.paths[1], self.spans, negligible=1e-6 * self.info["loss_scale"], noisy=self.noisy
+        )
