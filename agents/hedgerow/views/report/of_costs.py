@@ -30,8 +30,9 @@ FIGURES = {
 def costs_section(run: Run) -> Section:
     text = (
         "On the same trips, populations can be compared by their average cost. On any trips, they can be"
-        f" compared by their average regret: {REGRET}. {which_routes(run.scenario, run.info.get('discovering'))}"
+        f" compared by their average regret: {REGRET}. "
     )
+    text += which_routes(run.scenario, run.info.get("discovering"))
     recovered: list[Picture | Listing] = [_extra_costs(run), _recoveries(run)] if len(run.recoveries) else []
     return Section("Who paid more?", text, [_paid(run), *_regret_pictures(run), *recovered])
 

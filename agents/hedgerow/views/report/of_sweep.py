@@ -86,7 +86,8 @@ def _what(points: Points, network: str) -> str:
 def _who_paid(points: Points) -> str:
     restarted = max(points.info["restarts"]) > 1
     since = " It counts from the last event that restarted it, as averages do." if restarted else ""
-    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since} {held_regret(points.info['scenario'])}"
+    held = held_regret(points.info["scenario"])
+    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since} {held}"
 
 
 def _findings(points: Points, pictures: SweepPictures) -> list[Section]:

@@ -29,7 +29,7 @@ def describe_populations(scenario: dict[str, Any], shares: dict[str, float]) -> 
         return f"The drivers {_habits(table.iloc[0])}."
     alike = table.nunique() == 1
     common = _habits(table.loc[:, alike & table.columns.isin(ESSENTIAL)].iloc[0])
-    rules = table["rules"].str.replace(r".*?\((.*)\)", r"learn by \1", regex=True)  # explained only once
+    rules = table["rules"].str.replace(r".*?\((.*)\)", r"use \1", regex=True)  # explained only once
     different = table.assign(rules=rules.where(table["rules"].duplicated(), table["rules"])).loc[:, ~alike]
     sentences = [f"The drivers form {len(table):,} populations{f', which all {common}' if common else ''}."]
     if different.empty:
