@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hedgerow.views.events import event_labels
+from hedgerow.views.words.events import event_labels
 
 
 def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:

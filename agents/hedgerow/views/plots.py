@@ -2,7 +2,7 @@
 
 from hedgerow.views.curves import mark_events
 from hedgerow.views.gap_plot import potential_gap, relative_gap
-from hedgerow.views.network_plot import flow_change, network
+from hedgerow.views.maps.network_plot import flow_change, network
 from hedgerow.views.path_plots import losses_at_average, path_losses, path_shares
 from hedgerow.views.rate_plot import regret_against_rate
 from hedgerow.views.regret_plot import regret

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
-from hedgerow.views.file_names import FileNames
-from hedgerow.views.labels import differing, shortened
-from hedgerow.views.outcomes import tally
-from hedgerow.views.wording import number
+from hedgerow.views.words.file_names import FileNames
+from hedgerow.views.words.labels import differing, shortened
+from hedgerow.views.words.outcomes import tally
+from hedgerow.views.words.wording import number
 
 USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, and not the value listed
 FINAL = ("relative_gap", "total_cost", "average_total_cost", "average_loss", "average_regret")
@@ -19,6 +19,15 @@ FINAL = ("relative_gap", "total_cost", "average_total_cost", "average_loss", "av
 
 def short_key(key: str) -> str:
     return key.removeprefix("populations.").removeprefix("*.")
+
+
+def overlap(key: str, varied: str) -> bool:
+    """Whether a varied key is this one, a part of it, or a table that holds it.
+
+    >>> [overlap("populations.a.rate", each) for each in ("populations.*.rate.decay", "populations", "seed")]
+    [True, True, False]
+    """
+    return all(other in (own, "*") for own, other in zip(key.split("."), varied.split("."), strict=False))
 
 
 class Points:
@@ -50,9 +59,9 @@ class Points:
         return self.results.failures.set_index(self._points_of(self.results.failures))
 
     @cached_property
-    def played(self) -> pd.Series:
-        """How many runs of each point did not fail."""
-        return self.runs.groupby(level=0).size().reindex(self.index, fill_value=0)
+    def failed(self) -> pd.Series:
+        """How many runs of each point failed."""
+        return self.failures.groupby(level=0).size().reindex(self.index, fill_value=0)
 
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -109,6 +118,9 @@ class Points:
     def has_intervals(self) -> bool:
         return bool((self.finals["half"] > 0).any())
 
+    def varies(self, key: str) -> bool:
+        return any(overlap(key, varied) for varied in self.values)
+
     def places(self, key: str) -> np.ndarray:
         """Which of the key's values each point has. The last key moves fastest."""
         own = next(place for place, axis in enumerate(self._axes) if key in axis)
@@ -131,7 +143,7 @@ class Points:
         words = ", ".join(
             f"{short_key(key)} = {self.labels[key][point]}" for axis in self.axes for key in axis
         )
-        failed = self.replicates - self.played[point]
+        failed = self.failed[point]
         return words + (f", where {failed:,} of {self.replicates:,} runs failed" if failed else "")
 
     def _points_of(self, runs: pd.DataFrame) -> pd.Index:

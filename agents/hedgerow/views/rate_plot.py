@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from hedgerow.views import style
 from hedgerow.views.excerpts import spaced
 from hedgerow.views.regret_plot import weights
-from hedgerow.views.wording import count
+from hedgerow.views.words.wording import count
 
 MOST_AGENTS = 2000  # of one colour
 FARTHEST = 1e6  # times the lower quartile of the rates. Self-tuned ones can be larger by any amount

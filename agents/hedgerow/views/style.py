@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from rich.cells import cell_len
 
 from hedgerow.views import fonts
-from hedgerow.views.labels import LONGEST, shortened
+from hedgerow.views.words.labels import LONGEST, shortened
 
 # Okabe and Ito's colours for colour-blind readers, without their yellow, which is faint on white.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from hedgerow.views.labels import shortened
-from hedgerow.views.wording import count, number
+from hedgerow.views.words.labels import shortened
+from hedgerow.views.words.wording import count, number
 
 WIDTH = 100
 SHOWN = 12  # populations

@@ -3,9 +3,9 @@
 import numpy as np
 
 from hedgerow.views import summary
-from hedgerow.views.outcomes import tally
 from hedgerow.views.points import Points
-from hedgerow.views.wording import apart, count, listed, number, quoted
+from hedgerow.views.words.outcomes import tally
+from hedgerow.views.words.wording import apart, count, listed, number, quoted
 
 ALIKE = 1e-3  # the relative difference within which regrets count as the same
 COSTS = {
@@ -65,6 +65,8 @@ def cautions(points: Points) -> list[str]:
             f"A guard cut {count(guarded.sum(), 'step')} short, in {np.count_nonzero(guarded):,} of"
             f" {count(len(guarded), 'run')}, so those did not play their rates exactly."
         )
+    if max(points.info["restarts"]) > 1:
+        found.append("Regret and averages count only the rounds from the last event that restarted them.")
     if points.info["loss_scale_moves"]:
         found.append(
             "The game changes between points, and the loss scale ρ with it, so equal rates are not"
@@ -75,7 +77,7 @@ def cautions(points: Points) -> list[str]:
 
 def failing(points: Points) -> str:
     info = points.info
-    hit = (points.played < points.replicates).sum()
+    hit = (points.failed > 0).sum()
     return (
         f"{info['failed_runs']:,} of {count(info['runs'], 'run')} failed, at {count(hit, 'point')}."
         " The means leave them out, so those points may look better than they are."

@@ -14,7 +14,7 @@ from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.views import curves, fonts, style
 from hedgerow.views.excerpts import spaced
 from hedgerow.views.points import short_key, value_labels
-from hedgerow.views.wording import count, listed
+from hedgerow.views.words.wording import count, listed
 
 MOST_CURVES = 10
 FLOOR = 1e-16  # where a logarithmic scale puts gaps that rounding has made 0 or less

@@ -6,10 +6,10 @@ import pandas as pd
 
 from hedgerow.views import sweep_findings
 from hedgerow.views.excerpts import spaced
-from hedgerow.views.labels import shortened
 from hedgerow.views.points import Points, estimates, short_key
 from hedgerow.views.summary import filled
-from hedgerow.views.wording import count, number
+from hedgerow.views.words.labels import shortened
+from hedgerow.views.words.wording import count, number
 
 SHOWN = 12  # points
 MOST_FAILURES = 3
@@ -39,7 +39,7 @@ def _table(points: Points) -> list[str]:
     shown = points.index[spaced(len(costs), SHOWN)].union([costs["mean"].idxmin(), costs["mean"].idxmax()])
     columns = [points.labels.loc[shown, key].rename(short_key(key)) for key in points.values]
     if points.info["failed_runs"]:
-        columns.append((points.replicates - points.played[shown]).rename("failed"))
+        columns.append(points.failed[shown].rename("failed"))
     if "outcome" in points.runs:
         columns.append(points.outcomes(shown).rename("outcome"))
     columns.append(points.final("relative_gap")["mean"][shown].map(number).rename("relative gap"))

@@ -15,7 +15,7 @@ from hedgerow.views.report.content import Listing, Picture, Section
 from hedgerow.views.report.figures import new_axes
 from hedgerow.views.report.payers import REGRET, which_routes
 from hedgerow.views.report.run import Run
-from hedgerow.views.wording import number
+from hedgerow.views.words.wording import number
 
 MOST_BARS = 24
 FIGURES = {

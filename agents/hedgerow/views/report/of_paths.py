@@ -12,7 +12,7 @@ from hedgerow.views.report.content import Listing, Picture
 from hedgerow.views.report.figures import new_axes
 from hedgerow.views.report.run import Run
 from hedgerow.views.simplex_plot import which_pair
-from hedgerow.views.wording import quoted
+from hedgerow.views.words.wording import quoted
 
 CHOICES = "routes, counted for each population"
 

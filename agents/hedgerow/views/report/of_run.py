@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hedgerow.views import outcomes, plots
+from hedgerow.views import plots
 from hedgerow.views.report import setting
 from hedgerow.views.report.content import Content, Picture, Section
 from hedgerow.views.report.figures import new_axes
@@ -13,7 +13,8 @@ from hedgerow.views.report.of_theory import theory_section
 from hedgerow.views.report.payers import describe_costs
 from hedgerow.views.report.run import Run
 from hedgerow.views.summary import cautions
-from hedgerow.views.wording import count, percent
+from hedgerow.views.words import outcomes
+from hedgerow.views.words.wording import count, percent
 
 DISCOVERY = " Drivers start out knowing few routes, and find others as they go."
 

@@ -1,153 +1,107 @@
-"""A sweep's report: a few sentences, and then every point, population and failure."""
+"""A sweep's report: a few sentences, and then the evidence for each."""
 
-from collections.abc import Iterator
 from typing import Any
-
-import pandas as pd
 
 from hedgerow.views import sweep_findings
 from hedgerow.views.curves import event_letters
-from hedgerow.views.events import changes, event_labels
-from hedgerow.views.file_names import FileNames
-from hedgerow.views.labels import as_text
-from hedgerow.views.points import Points, estimates, short_key
+from hedgerow.views.points import Points, short_key
 from hedgerow.views.report import setting
 from hedgerow.views.report.content import Content, Listing, Section
 from hedgerow.views.report.payers import REGRET, held_regret
+from hedgerow.views.report.sweep_listings import every_failure, every_point, every_population
 from hedgerow.views.report.sweep_pictures import SweepPictures
-from hedgerow.views.wording import count, listed, number, quoted
+from hedgerow.views.words.events import changes, event_labels
+from hedgerow.views.words.file_names import FileNames
+from hedgerow.views.words.wording import count, listed
 
-MOST_COLUMNS = 4  # of populations side by side. More get rows
+GAP = "The relative gap is the fraction of their cost that drivers would save on the cheapest routes."
 
 
 def describe_sweep(results: Any) -> Content:
     points = Points(results)
     scenario = FileNames(results.info).shorten(results.info["scenario"])
-    varies = {key.partition(".")[0] for key in points.values} | set(points.values)
-    several = varies & {"network.file", "network.name"} or "network" in points.values
-    network = "several road networks" if several else setting.network_name(scenario["network"])
-    keys = [short_key(key) for axis in points.axes for key in axis]
-    fixed = _fixed_events(points, "events" in varies)
+    shared = _shared(points, scenario)
+    network = setting.network_name(shared["network"]) if _one_network(points) else "several networks"
+    played = {"scenario": shared, "rounds_played": max(points.values.get("rounds") or [scenario["rounds"]])}
     lead = [
         f"{_what(points, network)} {setting.ROUND}",
         setting.describe_populations(scenario, {}),
-        ("The sweep varies the events. " if "events" in varies else "")
-        + setting.describe_changes(scenario, changes(fixed)),
+        setting.describe_changes(shared, changes(played)),
+        "The events differ between points." if points.varies("events") else "",
     ]
-    listings = [setting.populations_listing(scenario, {})]
-    listings += (
-        [setting.changes_listing(changes(fixed), event_letters(event_labels(fixed)))]
-        if changes(fixed)
-        else []
-    )
-    sections = [Section("The drivers", "", listings)]
-    if results.info["failed_runs"]:
-        lead.append(sweep_findings.failing(points) if len(points.runs) else "Every run failed.")
-        sections.append(Section("Failed runs", "", [_failures(points)]))
+    sections = [Section("What was simulated", "", _setting(points, scenario, played))]
     if len(points.runs):
-        lead += [sweep_findings.settling(points), sweep_findings.total_cost(points), _who_paid(points)]
-        sections[1:1] = _findings(points, SweepPictures(points, event_labels(fixed)))
-    return Content(
-        headline=_headline(points, keys),
-        source=f"({count(len(points.runs), 'run')} on {network})",
-        lead=lead,
-        cautions=sweep_findings.cautions(points),
-        sections=sections,
-    )
+        lead += _findings(points)
+        sections += _evidence(points, SweepPictures(points, event_labels(played)))
+    if points.failed.any():
+        sections.insert(3, Section("Failed runs", "", [every_failure(points)]))
+    source = f"({count(len(points.runs), 'run')} on {network})"
+    return Content(_headline(points), source, lead, sweep_findings.cautions(points), sections)
 
 
-def _headline(points: Points, keys: list[str]) -> str:
+def _headline(points: Points) -> str:
     if not len(points.runs):
         return "Every run failed"
+    keys = [short_key(key) for axis in points.axes for key in axis]
     return f"Sweep of {listed(keys)}" if keys else "Replicates of one scenario"
 
 
-def _fixed_events(points: Points, varied: bool) -> dict[str, Any]:
-    """What the events' module needs of run.json, with the events that all points share."""
-    scenario = points.info["scenario"]
-    rounds = max(points.values.get("rounds") or [scenario["rounds"]])
-    return {"scenario": {"events": [] if varied else scenario["events"]}, "rounds_played": rounds}
+def _one_network(points: Points) -> bool:
+    return not any(points.varies(f"network.{key}") for key in ("file", "name"))
+
+
+def _shared(points: Points, scenario: dict[str, Any]) -> dict[str, Any]:
+    """The network, events and controller, as far as all points have the same."""
+    return {
+        "network": {
+            key: value for key, value in scenario["network"].items() if not points.varies(f"network.{key}")
+        },
+        "events": [each for n, each in enumerate(scenario["events"]) if not points.varies(f"events.{n}")],
+        "controller": None if points.varies("controller") else scenario.get("controller"),
+    }
 
 
 def _what(points: Points, network: str) -> str:
-    rounds = points.info["scenario"].get("rounds")
-    length = "" if "rounds" in points.values else f" for {count(rounds, 'round')}"
+    length = "" if points.varies("rounds") else f" for {count(points.info['scenario']['rounds'], 'round')}"
     times = "once" if points.replicates == 1 else f"{points.replicates:,} times with different random numbers"
     opening = f"This is a simulation of drivers who learn their routes on {network}. It was run{length}"
     if not points.axes:
         return f"{opening}, {times}."
-    values = {key: listed(points.labels[key].unique(), 6) for axis in points.axes for key in axis}
-    axes = [
-        ", in step with ".join(f"{short_key(key)} at {values[key]}" for key in axis) for axis in points.axes
-    ]
-    return f"{opening}, {times}, at each of {len(points.index):,} settings, or points: {'; '.join(axes)}."
+    values = {key: f"{short_key(key)} at {listed(points.labels[key].unique(), 6)}" for key in points.values}
+    axes = "; ".join(", in step with ".join(values[key] for key in axis) for axis in points.axes)
+    return f"{opening}, {times}, at each of {len(points.index):,} settings, or points: {axes}."
 
 
-def _who_paid(points: Points) -> str:
-    restarted = max(points.info["restarts"]) > 1
-    since = " It counts from the last event that restarted it, as averages do." if restarted else ""
-    held = held_regret(points.info["scenario"])
-    return f"{sweep_findings.who_paid(points)} Average regret is {REGRET}.{since} {held}"
-
-
-def _findings(points: Points, pictures: SweepPictures) -> list[Section]:
-    gap = "The relative gap is the fraction of their cost that drivers would save on the cheapest routes."
-    return [
-        Section("Did traffic settle, and at what cost?", gap, [*pictures.of_traffic(), _points(points)]),
-        Section(
-            "Who paid more?", f"Average regret is {REGRET}.", [*pictures.of_populations(), *_paid(points)]
-        ),
-        Section("The theory", "The potential V is least, V*, at an equilibrium.", pictures.of_theory()),
-    ]
-
-
-def _settings(points: Points) -> pd.DataFrame:
-    """Each point's values in full, as text, and how many of its runs failed if any did."""
-    columns = {short_key(key): points.readable[key].map(as_text) for key in points.values}
-    table = pd.DataFrame(columns, points.index)
-    if points.info["failed_runs"]:
-        table["Failed runs"] = [
-            f"{points.replicates - runs:,} of {points.replicates:,}" for runs in points.played
+def _setting(points: Points, scenario: dict[str, Any], played: dict[str, Any]) -> list[Listing]:
+    populations = scenario["populations"]
+    facts = {}
+    for key in ("agents", "mass", "share", "scale"):
+        values = [
+            "varied" if points.varies(f"populations.{name}.{key}") else each.get(key)
+            for name, each in populations.items()
         ]
-    return table
+        if set(values) - {None} and (key != "scale" or set(values) != {1}):
+            facts["Drivers a trip" if key == "agents" else key.capitalize()] = values
+    listings = [setting.populations_listing(scenario, facts)]
+    if happened := changes(played):
+        listings.append(setting.changes_listing(happened, event_letters(event_labels(played))))
+    return listings
 
 
-def _listing(points: Points, name: str, title: str, caption: str, table: pd.DataFrame) -> Listing:
-    means = "Means over runs" + (", ± their 95% intervals" if points.has_intervals else "") + ". "
-    rows = _settings(points).join(table)
-    flagged = (points.played < points.replicates)[rows.index]
-    return Listing(name, title, means * (points.replicates > 1) + caption, rows, flagged)
+def _findings(points: Points) -> list[str]:
+    held = held_regret(points.info["scenario"])
+    return [
+        sweep_findings.failing(points) if points.failed.any() else "",
+        sweep_findings.settling(points),
+        sweep_findings.total_cost(points),
+        f"{sweep_findings.who_paid(points)} Average regret is {REGRET}. {held}",
+    ]
 
 
-def _points(points: Points) -> Listing:
-    table = pd.DataFrame(index=points.index)
-    if "outcome" in points.runs:
-        table["Outcome"] = points.outcomes(points.index)
-    table["Relative gap"] = estimates(points.final("relative_gap"))
-    averaged = points.cost == "average_total_cost"
-    table["Average total cost" if averaged else "Total cost"] = estimates(points.final(points.cost), 5)
-    if "guarded_steps" in points.runs and points.runs["guarded_steps"].any():
-        table["Guarded steps"] = points.runs["guarded_steps"].groupby(level=0).mean().map(number)
-    caption = "The gap is that of the last round." if averaged else "In the last round."
-    return _listing(points, "points", "Every point", caption, table)
-
-
-def _paid(points: Points) -> Iterator[Listing]:
-    for metric, title in {"average_regret": "Average regret", "average_loss": "Average cost"}.items():
-        rows = points.finals[points.finals["metric"] == metric]
-        if rows.empty:
-            continue
-        cells = pd.DataFrame({"Population": rows["population"], title: estimates(rows, 4)})
-        if len(points.populations) <= MOST_COLUMNS:
-            cells = cells.pivot(columns="Population", values=title)[points.populations].rename(columns=quoted)
-        yield _listing(points, metric, f"{title} of every population", "For one driver, in a round.", cells)
-
-
-def _failures(points: Points) -> Listing:
-    failures = points.failures
-    table = _settings(points).drop(columns="Failed runs").loc[failures.index]
-    reasons = FileNames(points.info).shorten(failures["error"].tolist())
-    table = table.assign(
-        Run=failures["run"].to_numpy(), Seed=failures["seed"].astype(str).to_numpy(), Reason=reasons
-    )
-    return Listing("failures", "Every failure", "These runs are in none of the means.", table)
+def _evidence(points: Points, pictures: SweepPictures) -> list[Section]:
+    paid = [*pictures.of_populations(), *every_population(points)]
+    return [
+        Section("Did traffic settle, and at what cost?", GAP, [*pictures.of_traffic(), every_point(points)]),
+        Section("Who paid more?", f"Average regret is {REGRET}.", paid),
+        Section("The theory", "The potential V is least, V*, at an equilibrium.", list(pictures.of_theory())),
+    ]

@@ -10,7 +10,7 @@ from hedgerow.views.report.content import Listing, Picture, Section
 from hedgerow.views.report.figures import new_axes
 from hedgerow.views.report.of_paths import losses_at_average, simplices
 from hedgerow.views.report.run import MOST_SIMPLICES, Run
-from hedgerow.views.wording import number
+from hedgerow.views.words.wording import number
 
 
 def theory_section(run: Run) -> Section:

@@ -11,12 +11,12 @@ from hedgerow.errors import HedgerowError
 from hedgerow.results.files import csv_chunks
 from hedgerow.results.folder import Folder
 from hedgerow.views import style
-from hedgerow.views.file_names import FileNames
 from hedgerow.views.report import figures, tables
 from hedgerow.views.report.content import Content, Listing, Picture
 from hedgerow.views.report.of_run import describe_run
 from hedgerow.views.report.of_sweep import describe_sweep
 from hedgerow.views.report.repeat import Recipe, recipe
+from hedgerow.views.words.file_names import FileNames
 
 PAGE = "report.html"
 FIGURES = "figures"

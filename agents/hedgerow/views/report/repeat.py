@@ -7,8 +7,8 @@ from typing import Any
 
 import tomli_w
 
-from hedgerow.views.file_names import FileNames
-from hedgerow.views.wording import count, listed
+from hedgerow.views.words.file_names import FileNames
+from hedgerow.views.words.wording import count, listed
 
 MOST_LETTERS = 100_000  # of a scenario on the page. One that holds large tables is written as a file
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from hedgerow.views.events import Change
 from hedgerow.views.report.content import Listing
 from hedgerow.views.report.traits import traits
-from hedgerow.views.wording import count, listed, percent, quoted
+from hedgerow.views.words.events import Change
+from hedgerow.views.words.wording import count, listed, percent, quoted
 
 MOST_NAMED = 4  # populations or changes that the opening describes one by one
 ESSENTIAL = ("rules", "noise", "delays", "starts", "sampling")  # traits that it names even if all share them
@@ -70,7 +70,7 @@ def changes_listing(changes: list[Change], letters: dict[int, str]) -> Listing:
 
 
 def _habits(phrases: pd.Series) -> str:
-    return listed(dict.fromkeys(filter(None, phrases)), len(phrases))
+    return listed(dict.fromkeys(filter(None, phrases)), most=len(phrases))
 
 
 def _clause(change: Change) -> str:
@@ -78,13 +78,9 @@ def _clause(change: Change) -> str:
 
 
 def _one_population(name: Any, own: pd.Series, share: float | None) -> str:
-    size = (
-        ""
-        if share is None
-        else f" ({percent(share)} of the traffic)"
-        if share
-        else " (too few to add traffic)"
-    )
+    size = ""
+    if share is not None:
+        size = f" ({percent(share)} of the traffic)" if share else " (too few to add traffic)"
     return f"Those of {quoted(name)}{size} {_habits(own) or 'do nothing more'}."
 
 

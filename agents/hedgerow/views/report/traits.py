@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from hedgerow.views.wording import count, listed
+from hedgerow.views.points import overlap
+from hedgerow.views.words.wording import count, listed
 
 Settings = dict[str, Any]
 
@@ -45,15 +46,11 @@ def traits(scenario: Settings) -> pd.DataFrame:
 
 
 def _varied(name: str, own: tuple[str, ...], varied: list[str]) -> str:
-    """A trait's phrase, if the sweep varies one of its keys, a part of one or a table that holds one."""
-    keys = {f"populations.{who}.{key}.": key for key in own for who in (name, "*")}
-    hit = [key for full, key in keys.items() for each in varied if f"{each}.".startswith(full)]
-    whole = any(full.startswith(f"{each}.") for full in keys for each in varied)
-    return (
-        f"have their {listed(dict.fromkeys(hit)) or own[0].partition('.')[0]} set by the sweep"
-        if whole or hit
-        else ""
-    )
+    """A trait's phrase, if the sweep varies any of its keys."""
+    hit = [key for key in own if any(overlap(f"populations.{name}.{key}", each) for each in varied)]
+    if len(hit) > 1 and hit == list(own):  # a table that holds them all
+        hit = [own[0].partition(".")[0]]
+    return f"have their {listed(hit)} set by the sweep" if hit else ""
 
 
 def _trips(each: Settings) -> str:

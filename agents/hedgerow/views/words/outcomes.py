@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from hedgerow.views.wording import listed
+from hedgerow.views.words.wording import listed
 
 # What traffic did: in a word or two, and in full.
 OUTCOMES = {

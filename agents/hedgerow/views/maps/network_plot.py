@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from hedgerow.arrays import Floats
-from hedgerow.views import fonts, road_map, style
-from hedgerow.views.arrows import NODE_WIDTH, draw_arrows
-from hedgerow.views.labels import shortened
-from hedgerow.views.layout import Roads
+from hedgerow.views import fonts, style
+from hedgerow.views.maps import road_map
+from hedgerow.views.maps.arrows import NODE_WIDTH, draw_arrows
+from hedgerow.views.maps.layout import Roads
+from hedgerow.views.words.labels import shortened
 
 MOST_ARROWS = 30  # edges that are drawn as arrows
 MOST_NAMES = 40  # nodes that a map names

@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
 
 from hedgerow.arrays import Floats
-from hedgerow.views import road_map, style
-from hedgerow.views.layout import Roads
-from hedgerow.views.wording import number
+from hedgerow.views import style
+from hedgerow.views.maps import road_map
+from hedgerow.views.maps.layout import Roads
+from hedgerow.views.words.wording import number
 
 ROAD = "#5B7083"
 IDLE = "#B8C2CB"

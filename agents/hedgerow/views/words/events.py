@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hedgerow.views.wording import count, listed, quoted
+from hedgerow.views.words.wording import count, listed, quoted
 
 SETTINGS = {
     "cost": "the cost of {roads} became {value}",

@@ -12,8 +12,8 @@ from matplotlib.colors import FuncNorm, LinearSegmentedColormap, ListedColormap
 
 from hedgerow.arrays import Floats
 from hedgerow.views import style
-from hedgerow.views.layout import Roads
-from hedgerow.views.wording import number
+from hedgerow.views.maps.layout import Roads
+from hedgerow.views.words.wording import number
 
 HEAT = ListedColormap(mpl.colormaps["magma_r"](np.linspace(0.11, 0.92, 256)))
 CHANGE = LinearSegmentedColormap.from_list("change", ["#08457E", "#4A9AD0", "#DADADA", "#EE8A4A", "#9E1B0E"])

@@ -1,0 +1,1 @@
+"""Names, numbers, events and outcomes as a reader is given them. Nothing here draws."""
