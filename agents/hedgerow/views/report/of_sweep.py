@@ -6,7 +6,7 @@ from hedgerow.views import sweep_findings
 from hedgerow.views.curves import event_letters
 from hedgerow.views.points import Points, short_key
 from hedgerow.views.report import setting
-from hedgerow.views.report.content import Content, Listing, Section
+from hedgerow.views.report.content import Content, Listing, Picture, Section
 from hedgerow.views.report.payers import REGRET, held_regret
 from hedgerow.views.report.sweep_listings import every_failure, every_point, every_population
 from hedgerow.views.report.sweep_pictures import SweepPictures
@@ -99,7 +99,7 @@ def _findings(points: Points) -> list[str]:
 
 
 def _evidence(points: Points, pictures: SweepPictures) -> list[Section]:
-    paid = [*pictures.of_populations(), *every_population(points)]
+    paid: list[Picture | Listing] = [*pictures.of_populations(), *every_population(points)]
     return [
         Section("Did traffic settle, and at what cost?", GAP, [*pictures.of_traffic(), every_point(points)]),
         Section("Who paid more?", f"Average regret is {REGRET}.", paid),
