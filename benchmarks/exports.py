@@ -45,8 +45,8 @@ def compare(folder: Path) -> Iterator[dict[str, Any]]:
         peer, ours = [], []
         for _ in range(REPEATS):
             file.unlink(missing_ok=True)
-            rmtree(out, ignore_errors=True)
             peer.append(best_time(partial(in_memory_then_polars, scenario, file), 1)[0])
+            rmtree(out, ignore_errors=True)
             ours.append(best_time(partial(hr.run, scenario, out, format=form), 1)[0])
         expected = read(file)
         assert len(expected) == AGENTS * ROUNDS

@@ -14,6 +14,8 @@ from hedgerow.results.csv_text import csv_header, has_line_breaks, write_rows
 from hedgerow.results.directory import Directory, sync
 from hedgerow.results.files import NO_BYTES, begins_as, changed, checksum, read_in_parts
 
+SYNC_BYTES = 32_000_000  # between writes to the disk itself, so that a mark has little to wait for
+
 Mark = Mapping[str, Any]  # a new table's has only its `types`
 
 
@@ -49,6 +51,8 @@ class GrowingFile:
         self._summing.close()
 
     def _sum_up_to(self, length: int) -> None:
+        if length // SYNC_BYTES > self._written["bytes"] // SYNC_BYTES:
+            sync(self.path)
         self._written = checksum(self.path, length, self._written)
 
 
