@@ -80,6 +80,7 @@ def test_a_sweep_that_stopped_is_resumed(tmp_path):
     folder = copied("format-1-grid-sweep-stopped", tmp_path)
     finished = hr.sweep(hr.Scenario.load(folder / "run.json"), folder, resume=True)
     assert_old_numbers(hr.load(STORED / "format-1-grid-sweep"), finished)
+    assert not finished.summary.metric.isin(NEW_METRICS).any()
 
 
 @pytest.mark.parametrize("name", ["format-1-grid", "format-1-grid-sweep"])

@@ -26,7 +26,7 @@ def study(keys=None, **sweep):
 
 def assert_same(swept, run, table, alone):
     rows = getattr(swept, table).query(f"run == {run}").reset_index(drop=True)
-    assert list(rows.columns[: len(alone.columns) + 1]) == ["run", *alone.columns]
+    assert [name for name in rows if name in alone or name == "run"] == ["run", *alone.columns]
     pd.testing.assert_frame_equal(rows[alone.columns], alone, check_exact=True)
 
 
@@ -40,7 +40,11 @@ def test_every_run_can_be_repeated_from_its_row_in_the_csv(tmp_path):
         for table in TABLES:
             assert_same(swept, row["run"], table, getattr(alone, table))
         assert float(row["potential_gap"]) == alone.rounds.potential_gap.iloc[-1]
-    assert list(swept.runs) == ["run", "replicate", "seed", *vary, "loss_scale", *alone.rounds]
+        assert row["outcome"] == alone.verdict["outcome"]
+        assert int(row["guarded_steps"]) == alone.info["guarded_steps"]
+    ending = ["outcome", "guarded_steps"]
+    assert list(swept.runs) == ["run", "replicate", "seed", *vary, "loss_scale", *alone.rounds, *ending]
+    assert list(swept.populations)[-2:] == ["average_regret_q90", "average_loss"]
     assert len(swept.runs) == 16
 
 
@@ -58,7 +62,7 @@ def test_the_summary_is_students_interval_over_runs(monkeypatch):
     rows = pd.concat([results.rounds.assign(population=""), results.populations])
     rows[DECAY] = rows.run.map(results.runs[DECAY])
     assert list(results.summary)[:6] == [DECAY, "round", "metric", "mean", "low", "high"]
-    assert len(results.summary) == 2 * 6 * (7 + 2 * 3)
+    assert len(results.summary) == 2 * 6 * (8 + 2 * 4)
     groups = dict(list(rows.groupby([DECAY, "round", "population"])))
     for cell in results.summary.to_dict("records"):
         values = groups[cell[DECAY], cell["round"], cell["population"]][cell["metric"]].dropna()
@@ -77,7 +81,7 @@ def test_one_replicate_has_no_interval():
 @pytest.mark.parametrize("masses", [(1, 1), (0.3, 1.9)])
 def test_quantiles_are_those_of_the_agents_weighted_by_mass(tmp_path, masses):
     (tmp_path / "trips.csv").write_text("origin,destination,mass\n0,1,{}\n2,3,{}".format(*masses))
-    drivers = {"trips": tmp_path / "trips.csv", "agents": 7, "start": "random"}
+    drivers = {"trips": tmp_path / "trips.csv", "share": 0.5, "scale": 2, "agents": 7, "start": "random"}
     scenario = hr.Scenario(rounds=5, network={"name": "icml"}, populations={"x": drivers, "y": drivers})
     alone, swept = hr.run(scenario), hr.sweep(scenario).populations.set_index(["round", "population"])
     for key, rows in alone.regret.merge(alone.agents).groupby(["round", "population"]):

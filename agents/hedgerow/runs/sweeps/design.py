@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from hedgerow.arrays import Ints
 from hedgerow.errors import HedgerowError
+from hedgerow.inputs.frames import Frame, is_frame
 from hedgerow.scenario.graphs import graph_as_data
 from hedgerow.scenario.sweep_section import MOST_POINTS, MOST_RUNS, SweepSection
 
 SEEDS = 2**48  # 15 digits, which floats and spreadsheets keep
 SEED_STRIDE = 0x9E3779B97F4B  # odd, and near SEEDS over the golden ratio
+PLAIN = str | Path | int | float | np.generic | np.ndarray | None
 
 
 class Design:
@@ -54,6 +56,11 @@ class Design:
             for key, values in self.section.vary.items()
         }
         return dict(self.section) | {"vary": vary}
+
+    def objects(self) -> dict[str, list[Any]]:
+        """For each key that has any, the Python objects among its values that `as_json` only names."""
+        found = {key: list(_objects(list(values))) for key, values in self.section.vary.items()}
+        return {key: values for key, values in found.items() if values}
 
     def _place(self, key: str, points: Any) -> Any:
         return points // self._strides[key] % len(self.section.vary[key])
@@ -113,7 +120,18 @@ def _toml(value: Any, namesakes: dict[str, dict[int, int]]) -> str:
     return _name(value) + (f"#{rank}" if rank > 1 else "")
 
 
+def _objects(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _objects(item)
+    elif not (isinstance(value, PLAIN) or is_frame(value) or hasattr(value, "is_directed")):
+        yield value
+
+
 def _plain(value: Any, key: str = "", folder: Path | None = None) -> Any:
+    if is_frame(value):
+        data = {"csv": Frame.of(value).csv}
+        return {"file": data} if key == "network" else data
     if hasattr(value, "is_directed"):
         return {"graph": graph_as_data(value)} if key == "network" else graph_as_data(value)
     if isinstance(value, Mapping):
@@ -121,7 +139,7 @@ def _plain(value: Any, key: str = "", folder: Path | None = None) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item, key, folder) for item in value]
     if isinstance(value, str | Path):
-        is_file = key in ("file", "trips") or ".py:" in str(value)
+        is_file = key in ("file", "nodes", "trips") or ".py:" in str(value)
         return str((folder / Path(value).expanduser()).resolve() if folder and is_file else value)
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
@@ -129,5 +147,7 @@ def _plain(value: Any, key: str = "", folder: Path | None = None) -> Any:
 
 
 def _name(value: Any) -> str:
+    if is_frame(value):  # whose attributes are its columns
+        return "<DataFrame>"
     name = getattr(value, "__name__", None) or getattr(value, "name", None) or type(value).__name__
     return f"<{str(name).strip('<>')}>"

@@ -58,10 +58,10 @@ def sweep(
     resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
-    if resume and out is not None and read_manifest(growing_in(Path(out), resume)).get("first_format") == 1:
-        scenario = scenario.as_in_format_1()
+    growing = None if out is None else growing_in(Path(out), resume)
+    format_1 = resume and growing is not None and read_manifest(growing).get("first_format") == 1
     with sure_interrupts():
-        plan = Plan(scenario, None if out is None else growing_in(Path(out), resume))
+        plan = Plan(scenario, growing, format_1)
     with _workers(plan, jobs, cluster) as play:
         if out is None:
             results = _in_memory(plan, play, progress)
@@ -85,12 +85,12 @@ def _workers(plan: Plan, jobs: int | None, cluster: Any) -> Iterator[Play]:
 
 def _in_memory(plan: Plan, play: Play, progress: Progress) -> SweepResults:
     sink = MemorySink()
-    collector = Collector(plan.design, sink, {})
+    collector = Collector(plan, sink, {})
     for batch, outcome in play(0):
         collector.add(batch, outcome)
         progress(collector.done, plan.design.runs)
     tables = {table: pa.concat_tables(parts) for table, parts in sorted(sink.parts.items())}
-    return SweepResults(tables, plan.describe() | {"failed_runs": collector.failed})
+    return SweepResults(tables, plan.describe() | collector.facts)
 
 
 def _in_folder(
@@ -102,13 +102,13 @@ def _in_folder(
         stored = _reopen(plan, folder, form) if resume else {}
         if folder.manifest["complete"]:
             return
-        collector = Collector(plan.design, folder, stored)
+        collector = Collector(plan, folder, stored)
         for batch, outcome in play(collector.done):
             with deferred_interrupts():
                 collector.add(batch, outcome)
                 save_checkpoint(folder, collector.groups)
             progress(collector.done, plan.design.runs)
-        folder.finish(failed_runs=collector.failed)
+        folder.finish(**collector.facts)
 
 
 def _reopen(plan: Plan, folder: Folder, form: str | None) -> Groups:

@@ -1,6 +1,7 @@
 """Checking every point of a sweep before the first runs, and solving each distinct game once."""
 
 import hashlib
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,29 +11,37 @@ from typing import Any
 
 import numpy as np
 import psutil
+import pyarrow as pa
 
+from hedgerow.compiled.fingerprint import fingerprint
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.play.state import State
 from hedgerow.population import Populations
 from hedgerow.recording.limits import check_disk, check_memory, size_text
 from hedgerow.results.provenance import describe_inputs
 from hedgerow.runs.sweeps.design import Design, replicate_seed
+from hedgerow.runs.sweeps.intervals import METRICS, METRICS_OF_FORMAT_1
+from hedgerow.runs.sweeps.parcels import afresh
 from hedgerow.runs.sweeps.play import Batch, Point, Run
 from hedgerow.runs.sweeps.sizing import Size
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.input_files import input_files
 from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.sections import GAME_KEYS
+from hedgerow.scenario.values import Code
 from hedgerow.scheduler import Scheduler
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
+GROWING = (".csv", ".groups", ".rest")  # the files of unfinished tables
 GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
 
 
 class Plan:
     """A sweep that has been checked. It keeps the solved games, and makes points again when they are due."""
 
-    def __init__(self, scenario: Scenario, out: Path | None) -> None:
+    def __init__(self, scenario: Scenario, out: Path | None, format_1: bool = False) -> None:
+        scenario = scenario.as_in_format_1() if format_1 else scenario
+        self.metrics = METRICS_OF_FORMAT_1 if format_1 else METRICS  # of the summary, by table
         with located(scenario.source):
             self.design = Design(scenario.sweep)
         self.tables = tuple(dict.fromkeys(["rounds", "populations", *scenario.sweep.tables]))
@@ -45,6 +54,9 @@ class Plan:
         self._restarts: list[int] = []
         self._guards: set[float] = set()
         self._guaranteed: list[bool] = []
+        self._default_rates = False  # at some point
+        self._named_code: dict[str, Code] = {}
+        self.optional: dict[str, pa.Field] = {}  # by table: a last column that only some points may have
         for number in range(self.design.points):
             try:
                 self._check(*self._point(number))
@@ -57,13 +69,15 @@ class Plan:
         """What run.json says before the first run."""
         info, source = describe_inputs(self._base, "sweep"), self._base.source
         info["scenario"]["sweep"] = self.design.as_json(source.parent if source else Path())
-        if self._base.guard == "auto" and self._guards != {self._base.largest_fall}:
-            info["scenario"]["guard"] = len(self._guards) > 1 and "auto"
+        if self._base.guard == "auto":
+            guard = min(self._guards)
+            info["scenario"]["guard"] = "auto" if len(self._guards) > 1 else guard < math.inf and guard
+        info["fingerprints"] += self._varied_code()
         scales = [opening.loss_scale for opening in self._openings.values()]
         moves = isinstance(self._base.loss_scale, str) and "loss_scale" not in self.design.section.vary
         return info | {
             "inputs": self._inputs,
-            "default_rates": self._base.default_rates,
+            "default_rates": self._default_rates,
             "points": self.design.points,
             "runs": self.design.runs,
             "games": len(self._openings),
@@ -81,6 +95,17 @@ class Plan:
             if seconds >= BATCH_SECONDS or output >= BATCH_BYTES or run.number == self.design.runs - 1:
                 yield batch
                 batch, seconds, output = [], 0.0, 0
+
+    def _varied_code(self) -> list[dict[str, Any]]:
+        named = [
+            {"of": name, "fingerprint": code.fingerprint, "in_one_file": code.stands_alone}
+            for name, code in self._named_code.items()
+            if code not in self._base.code
+        ]
+        return named + [
+            {"of": f'sweep.vary."{key}"', "fingerprint": fingerprint(values), "in_one_file": False}
+            for key, values in self.design.objects().items()
+        ]
 
     def _runs(self, first: int) -> Iterator[tuple[Run, Size]]:
         replicates = self.design.replicates
@@ -128,12 +153,19 @@ class Plan:
             max([1, *(t for t in point.opening.timeline.restarts if t <= scenario.required_rounds())])
         )
         self._guards.add(scenario.largest_fall)
+        self._default_rates |= scenario.default_rates
+        self._named_code |= {code.name: code for code in scenario.code if code.file}
+        afresh(scenario)
+        if any(each.sample for each in scenario.populations.values()):
+            self.optional["strategies"] = pa.field("chosen", pa.float64())
+        if point.opening.game.network.link_ids is not None:
+            self.optional["edges"] = pa.field("id", pa.large_string())
         self._guaranteed.append(self._restarts[-1] == 1 and _has_exponent(scenario, populations))
 
     def _check_room(self, out: Path | None) -> None:
         """Refuse tables that would not fit on the disk or, without `out`, in memory."""
         if out is not None:
-            written = sum(file.stat().st_size for file in out.glob("*.csv"))
+            written = sum(file.stat().st_size for file in out.glob("*") if file.suffix in GROWING)
             try:
                 check_disk(self._base, self.output - written, out)
             except HedgerowError as error:

@@ -7,21 +7,17 @@ neither the tables nor the memory depend on how the work is shared.
 import os
 import pickle
 import signal
-import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 import psutil
 
-from hedgerow.compiled.fingerprint import LIBRARIES
 from hedgerow.errors import HedgerowError
 from hedgerow.runs.stopping import sure_interrupts
 from hedgerow.runs.sweeps.cluster import ClusterPool
+from hedgerow.runs.sweeps.parcels import parcel
 from hedgerow.runs.sweeps.play import Batch, Outcome, play_batch
 
 AHEAD = 4  # batches sent in advance, for each worker
@@ -126,26 +122,12 @@ def _awaited(pool: Pool, future: Any) -> Outcome | None:
 
 
 def _parcel(batch: Batch) -> bytes:
-    """A batch with the user's own modules copied into it, since workers may not have their files."""
-    with ExitStack() as stack:
-        for module in _own_modules(batch):
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return cloudpickle.dumps(batch)
-        except (TypeError, pickle.PicklingError) as error:
-            raise HedgerowError(f"the scenario's code cannot go to workers: {error}. Use --jobs 1.") from None
-
-
-def _own_modules(batch: Batch) -> list[ModuleType]:
     values = (code.value for run in batch for code in run.point.scenario.code)
-    names = {getattr(getattr(value, "update", value), "__module__", None) or "" for value in values}
-    return [
-        sys.modules[name]
-        for name in names - cloudpickle.list_registry_pickle_by_value()
-        if (file := getattr(sys.modules.get(name), "__file__", None))
-        and not (file.startswith(LIBRARIES) or name.startswith("hedgerow."))
-    ]
+    modules = {getattr(getattr(value, "update", value), "__module__", None) or "" for value in values}
+    try:
+        return parcel(batch, modules)
+    except (TypeError, pickle.PicklingError) as error:
+        raise HedgerowError(f"the scenario's code cannot go to workers: {error}. Use --jobs 1.") from None
 
 
 def _play_parcel(parcel: bytes) -> Outcome:
