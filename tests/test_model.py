@@ -282,3 +282,61 @@ def test_a_player_from_a_file_can_import_its_neighbours_and_be_pickled(tmp_path)
     model = pickle.loads(pickle.dumps(hr.RoutingModel(parallel(1, 2, rule=f"{tmp_path}/mine.py:Fixed"))))
     model.step()
     assert model.agents.get("distribution")[0].tolist() == [0.25, 0.75]
+
+
+def test_a_second_player_cannot_be_made_for_an_agent():
+    model = hr.RoutingModel(icml())
+    for _ in range(2):  # before and after the model has made its own
+        with pytest.raises(hr.HedgerowError, match="makes its own players"):
+            hr.Player(model, 0)
+        assert model.agents.get("unique_id") == [1, 2]
+
+
+def test_the_scenario_cannot_be_swapped():
+    with pytest.raises(hr.HedgerowError, match=r"model\.change"):
+        hr.RoutingModel(icml()).settings = icml({"seed": 1})
+
+
+def test_memory_is_a_copy_by_name_and_path():
+    model = hr.RoutingModel(parallel(1, 2, 4, keys={"loss_scale": 1}))
+    model.change(edge="s>t#2", closed=True)
+    model.step()
+    player = next(iter(model.agents))
+    player.memory["log_weight"][:] = 9
+    assert list(player.memory) == ["log_weight"]
+    assert player.memory["log_weight"] == pytest.approx([0, np.nan, -3], nan_ok=True)
+
+
+class Collecting(hr.RoutingModel):
+    def __init__(self, scenario, **keys):
+        super().__init__(scenario, **keys)
+        self.datacollector = mesa.DataCollector({"seed": lambda model: model.settings.seed})
+
+    def step(self):
+        super().step()
+        self.datacollector.collect(self)
+
+
+def test_rng_is_the_seed():
+    assert Collecting(icml(), rng=7).settings.seed == 7
+    assert Collecting(icml({"seed": 3}), rng=None).settings.seed == 3
+
+
+@pytest.mark.skipif(not hasattr(mesa.Model, "schedule_event"), reason="needs Mesa 3.5")
+def test_batch_run_seeds_each_model():
+    rows = mesa.batch_run(Collecting, {"scenario": [icml({"rounds": 3})]}, rng=[4, 5], display_progress=False)
+    assert [row["seed"] for row in rows] == [4, 5]
+
+
+@pytest.mark.skipif(not hasattr(mesa.Model, "schedule_event"), reason="needs Mesa 3.5")
+def test_observers_of_the_clock_see_every_tick():
+    from mesa.experimental.mesa_signals import ObservableSignals
+
+    model, ticks = hr.RoutingModel(icml()), []
+
+    def watch(signal):
+        ticks.append(model.time)
+
+    model.observe("time", ObservableSignals.CHANGED, watch)
+    model.run(10)
+    assert len(ticks) == 10

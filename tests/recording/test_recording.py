@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import hedgerow as hr
 from examples import TABLES, assert_same_tables, icml
+from hedgerow.recording.thinning import Thinning
 
 
 def test_every_n_records_the_first_and_last_round_too():
@@ -51,3 +53,39 @@ def test_threads_change_no_digit_and_a_crowd_plays_like_one_agent():
     assert np.allclose(hr.run(scenario).paths.share, alone.paths.share, rtol=1e-12)
     unlike = scenario.replace({"populations.*.noise.scope": "agent", "populations.*.start": "random"})
     assert_same_tables(hr.run(unlike, threads=1), hr.run(unlike, threads=2))
+
+
+def test_the_rounds_around_an_event_are_recorded_like_the_first():
+    events = [{"round": 500, "edge": "4>6", "closed": True, "rounds": 30}]
+    rounds = hr.run(icml({"rounds": 1000, "events": events}, agents=10_000)).regret["round"].unique()
+    assert {*range(1, 11), *range(490, 510), *range(520, 540)} <= set(rounds)
+    assert len(rounds) < 70  # the budget is 50, and log-spaced rounds come on top
+
+
+def test_the_rounds_around_a_restart_by_hand_are_recorded():
+    model = hr.RoutingModel(icml(agents=10_000))
+    model.run(499)
+    model.change(edge="4>6", closed=True)
+    model.run(100)
+    assert set(range(499, 530)) <= set(model.results().regret["round"])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_larger_budget_has_all_the_rounds_of_a_smaller_and_none_is_far_exceeded(seed):
+    rng, rounds = np.random.default_rng(seed), np.arange(1, 3001)
+    restarts = tuple(np.unique(rng.integers(2, 3000, int(10 ** rng.uniform(0, 3.3)))).tolist())
+    small, large = (
+        Thinning(int(budget), restarts=restarts) for budget in np.sort(10 ** rng.uniform(0, 3.3, 2))
+    )
+    assert (large.holds(rounds) >= small.holds(rounds)).all()
+    for thinning in (small, large):
+        assert thinning.holds(rounds).sum() <= 2 * thinning.budget + 25
+        assert 0.4 <= thinning.count(3000) / thinning.holds(rounds).sum() <= 3
+
+
+def test_looking_after_every_round_leaves_few_parts():
+    model = hr.RoutingModel(icml())
+    for _ in range(200):
+        model.step()
+        results = model.results()
+    assert results.arrow("paths")["round"].num_chunks < 10

@@ -5,7 +5,7 @@ costs far more than a small round. A record pays once, when it is made.
 """
 
 import functools
-import zlib
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
@@ -69,7 +69,7 @@ def _type_of(value: Any) -> types.Type:
 @functools.cache
 def _record_type(name: str, members: tuple[tuple[str, types.Type], ...]) -> "RecordType":
     """Its name tells it from other layouts, since cached code and its symbols go by names."""
-    return RecordType(f"{name}_{zlib.crc32(repr(members).encode()):x}", members)
+    return RecordType(f"{name}_{hashlib.blake2b(repr(members).encode(), digest_size=8).hexdigest()}", members)
 
 
 @functools.cache
@@ -94,10 +94,6 @@ class RecordType(types.Type):
     def __init__(self, name: str, members: tuple[tuple[str, types.Type], ...]) -> None:
         self.members = members
         super().__init__(name)
-
-    @property
-    def key(self) -> tuple:
-        return self.name, self.members
 
 
 @register_model(RecordType)

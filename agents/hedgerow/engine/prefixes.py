@@ -4,7 +4,7 @@ Paths from one origin share their first edges. Adding a prefix up once, instead 
 that has it, saves most of a city's work, and gives the same digits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from hedgerow.game.paths.sets import Paths
 
 ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
 PARENT, EDGE, DEPTH, FIRST_CHILD, NEXT_SIBLING = range(5)
+PLACE = FIRST_CHILD  # once all are inserted
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,63 +31,96 @@ class PrefixTree(Record):
     def grow(cls, paths: Paths, numbers: Ints, shard_rows: Ints, edge_count: int) -> "PrefixTree":
         """The tree of the paths with these numbers, those of a shard lying between two `shard_rows`."""
         size = int(paths.lengths[numbers].sum()) + ROOTS * len(shard_rows)
-        nodes, leaves = np.zeros((size, 5), np.uint32), np.zeros(numbers.shape, np.uint32)
-        starts = np.zeros(len(shard_rows), np.int64)
-        _insert(
-            paths.edge_starts,
-            paths.edges,
-            numbers,
-            shard_rows,
-            np.zeros(edge_count, np.uint32),
-            nodes,
-            leaves,
-            starts,
+        nodes = np.empty((size, 5), np.uint32)
+        tree = cls(
+            starts=np.zeros(len(shard_rows), np.int64),
+            parents=np.empty(size, np.uint32),
+            edges=np.empty(size, np.uint32),
+            leaves=np.empty(numbers.shape, np.uint32),
         )
-        nodes = nodes[: starts[-1]]
-        order = np.lexsort((nodes[:, DEPTH], np.repeat(np.arange(len(starts) - 1), np.diff(starts))))
-        renamed = np.empty(len(order), np.uint32)
-        renamed[order] = np.arange(len(order))
-        return cls(starts, renamed[nodes[order, PARENT]], nodes[order, EDGE], renamed[leaves])
+        tops, levels = np.empty(edge_count, np.uint32), np.empty(paths.lengths.max() + 2, np.int64)
+        _grow(paths.edge_starts, paths.edges, numbers, shard_rows, tops, levels, nodes, tree)
+        return replace(
+            tree, parents=tree.parents[: tree.starts[-1]].copy(), edges=tree.edges[: tree.starts[-1]].copy()
+        )
 
 
 @kernel(_nrt=False)
-def _insert(
+def _grow(
     edge_starts: Ints,
     edges: Ints,
     numbers: Ints,
     shard_rows: Ints,
     tops: Ints,
+    levels: Ints,
     nodes: Ints,
-    leaves: Ints,
-    starts: Ints,
+    tree: PrefixTree,
 ) -> None:
-    """Fill `nodes`, `leaves` and `starts`. `tops` finds the root's children, which may be thousands."""
+    """Fill the tree, a shard at a time. `tops`, `levels` and `nodes` are scratch."""
     for shard in range(len(shard_rows) - 1):
-        root = starts[shard]
-        count = root + ROOTS
-        for node in range(root, count):
-            nodes[node, PARENT] = node
+        for edge in range(len(tops)):
+            tops[edge] = 0
+        for root in range(ROOTS):
+            _add_node(nodes, root, root, 0, 0, 0)
+        count = ROOTS
         for row in range(shard_rows[shard], shard_rows[shard + 1]):
             for lane in range(numbers.shape[1]):
-                node, path = root, numbers[row, lane]
-                for step in range(edge_starts[path], edge_starts[path + 1]):
-                    edge = edges[step]
-                    child = int(tops[edge] if node == root else nodes[node, FIRST_CHILD])
-                    while child > root and nodes[child, EDGE] != edge:
-                        child = int(nodes[child, NEXT_SIBLING])
-                    if child <= root:
-                        child, count = count, count + 1
-                        nodes[child, PARENT], nodes[child, EDGE], nodes[child, DEPTH] = (
-                            node,
-                            edge,
-                            nodes[node, DEPTH] + 1,
-                        )
-                        nodes[child, NEXT_SIBLING], nodes[node, FIRST_CHILD] = nodes[node, FIRST_CHILD], child
-                        if node == root:
-                            tops[edge], nodes[child, PARENT] = child, root + child % ROOTS
-                    node = child
-                leaves[row, lane] = node
-        starts[shard + 1] = count
+                path = numbers[row, lane]
+                route = edges[edge_starts[path] : edge_starts[path + 1]]
+                tree.leaves[row, lane], count = _insert(route, tops, nodes, count, tree.starts[shard])
+        tree.starts[shard + 1] = tree.starts[shard] + count
+        _order_by_depth(nodes[:count], levels, tree, tree.starts[shard])
+        for row in range(shard_rows[shard], shard_rows[shard + 1]):
+            for lane in range(numbers.shape[1]):
+                tree.leaves[row, lane] = nodes[tree.leaves[row, lane], PLACE]
+
+
+@inline
+def _insert(route: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> tuple[int, int]:
+    """A route's leaf, and the new count of nodes. `tops` finds the root's children, which may be thousands."""
+    node = np.uint32(0)
+    for depth in range(len(route)):
+        edge = np.uint32(route[depth])
+        child = nodes[node, FIRST_CHILD] if depth else tops[edge]
+        while child and nodes[child, EDGE] != edge:
+            child = nodes[child, NEXT_SIBLING]
+        if not child:
+            child = np.uint32(count)
+            count += 1
+            parent = node if depth else np.uint32((first + child) % ROOTS)
+            _add_node(nodes, child, parent, edge, depth + 1, nodes[node, FIRST_CHILD])
+            nodes[node, FIRST_CHILD] = child
+            if not depth:
+                tops[edge] = child
+        node = child
+    return np.int64(node), count
+
+
+@inline
+def _add_node(nodes: Ints, node: int, parent: int, edge: int, depth: int, sibling: int) -> None:
+    nodes[node, PARENT] = parent
+    nodes[node, EDGE] = edge
+    nodes[node, DEPTH] = depth
+    nodes[node, FIRST_CHILD] = 0
+    nodes[node, NEXT_SIBLING] = sibling
+
+
+@inline
+def _order_by_depth(nodes: Ints, levels: Ints, tree: PrefixTree, first: int) -> None:
+    """Copy the nodes into the tree from `first` on, by a counting sort, and note where each went."""
+    for depth in range(len(levels)):
+        levels[depth] = 0
+    for node in range(len(nodes)):
+        levels[nodes[node, DEPTH] + 1] += 1
+    levels[0] = first
+    for depth in range(1, len(levels)):
+        levels[depth] += levels[depth - 1]
+    for node in range(len(nodes)):
+        place = np.uint64(levels[nodes[node, DEPTH]])
+        levels[nodes[node, DEPTH]] += 1
+        nodes[node, PLACE] = place
+        tree.parents[place] = nodes[nodes[node, PARENT], PLACE]
+        tree.edges[place] = nodes[node, EDGE]
 
 
 @inline

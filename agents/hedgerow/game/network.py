@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +38,15 @@ class Network:
             mark = f"#{seen[ends]}" if seen[ends] > 1 else ""
             labels.append(f"{self.nodes[ends[0]]}>{self.nodes[ends[1]]}{mark}")
         return labels
+
+    @cached_property
+    def label_pieces(self) -> Any:
+        """As an Arrow array: what each edge adds to a path's label, and then what each begins one with."""
+        import pyarrow as pa
+
+        tails = [self.nodes[tail] for tail in self.tails.tolist()]
+        steps = [label.removeprefix(tail) for label, tail in zip(self.edge_labels, tails, strict=True)]
+        return pa.array(steps + self.edge_labels, pa.large_string())
 
     def node(self, name: str) -> int:
         """The number of the node with this name."""

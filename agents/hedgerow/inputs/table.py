@@ -139,6 +139,9 @@ class Table:
         return {"columns": dict(self.used), "other_columns": unread}
 
 
+_WITH_ZEROS = re.compile(r"(-?\d+)[.,]00?")
+
+
 def floats(cells: Sequence[str], name: str, place: Place) -> Floats:
     """Cells as numbers, with NaN for an empty one."""
     numbers = []
@@ -158,7 +161,7 @@ def whole(name: str) -> str:
     >>> whole("3.0"), whole("007"), whole("1.000")
     ('3', '007', '1.000')
     """
-    found = re.fullmatch(r"(-?\d+)[.,]00?", name)
+    found = name.endswith("0") and _WITH_ZEROS.fullmatch(name)
     return found[1] if found else name
 
 

@@ -22,6 +22,7 @@ _USUAL = ["init_node", "term_node", *_NEEDED[2:], "speed", "toll", "link_type"]
 _ORDER = ", ".join(_USUAL[: len(_NEEDED)])
 _READ = [*_NEEDED, "toll", "lanes", "id"]
 _SEPARATOR = re.compile(r" *\t *| +")
+_NODE = re.compile("[0-9]{1,30}")
 _FEWEST_TITLES = 4  # of the needed ones, to tell a header from other comments
 
 
@@ -38,7 +39,7 @@ def read_tntp(text: str, positions: Positions, choices: Choices) -> Roads:
         logging.getLogger("hedgerow").warning(message, tags["NUMBER OF LINKS"], len(table))
     for end in ("from", "to"):
         table[end][:] = map(by_number, table[end])
-        named = np.array([bool(re.fullmatch("[0-9]{1,30}", node)) for node in table[end]])
+        named = np.array([bool(_NODE.fullmatch(node)) for node in table[end]])
         require(named, f"a link starts with two whole node numbers: {_ORDER}.", table.place)
     require(table.filled("free_flow_time"), "free_flow_time is missing. Fill it in.", table.place)
     nodes = sorted({*table["from"], *table["to"]}, key=int)

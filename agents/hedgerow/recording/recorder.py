@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +75,7 @@ class Recorder:
 
     def flush(self, engine: Engine, only_full: bool = False, before: int | None = None) -> None:
         self._note_contexts(engine)
+        searched: dict[bytes, Any] = {}
         for table, contexts in self._contexts.items():
             if not contexts or (only_full and not engine.is_full(table)):
                 continue
@@ -83,7 +84,7 @@ class Recorder:
             self._contexts[table] = []
             if count:
                 kept = {part: values[:count] for part, values in frames.items()}
-                self.sink.append(table, TableMaker(engine, contexts[:count], kept).make(table))
+                self.sink.append(table, TableMaker(engine, contexts[:count], kept, searched).make(table))
 
     def hold_latest(self, engine: Engine) -> None:
         """Hand on every round but the latest."""
@@ -100,8 +101,10 @@ class Recorder:
         """The latest round's rows, as the last of a run. They stay out of the sink."""
         self.hold_latest(engine)
         engine.record_latest(sum(1 << RECORDED.index(table) for table in tables))
+        searched: dict[bytes, Any] = {}
         return {
-            table: TableMaker(engine, [context], engine.take_frames(table)).make(table) for table in tables
+            table: TableMaker(engine, [context], engine.take_frames(table), searched).make(table)
+            for table in tables
         }
 
     def lacking(self, t: int) -> list[str]:

@@ -39,7 +39,11 @@ class Context:
 class TableMaker:
     """One method for each table. Arrays are by [frame, item], or by item where all frames agree."""
 
-    def __init__(self, engine: Engine, contexts: list[Context], frames: dict[str, Floats]) -> None:
+    def __init__(
+        self, engine: Engine, contexts: list[Context], frames: dict[str, Floats], searched: dict[bytes, Any]
+    ) -> None:
+        """`searched` lets tables of the same rounds share their searches of the network."""
+        self.searched = searched
         self.engine = engine
         self.contexts = contexts
         self.frames = frames
@@ -216,7 +220,11 @@ class TableMaker:
     def _shortfalls(self) -> dict[str, Floats]:
         if not self.frames["mean_losses"].size:
             return {}
-        return regret_shortfalls(self.crowd, self.conditions, self.cells, self._mean_losses)
+        if (rounds := self.frames["round"].tobytes()) not in self.searched:
+            self.searched[rounds] = regret_shortfalls(
+                self.crowd, self.conditions, self.cells, self._mean_losses
+            )
+        return self.searched[rounds]
 
     @cached_property
     def _names(self) -> pa.Array:

@@ -71,8 +71,9 @@ class Thinning:
             return min(rounds, 2 + rounds // self.step)
         lengths = np.diff(np.append(self._starts[self._starts <= rounds], rounds + 1))
         runs = int(np.minimum(lengths[:-1], 2 * self.dense).sum()) // self._stride + self.dense
-        later = np.log10(np.maximum(lengths / self.dense, 1)).sum() / self._stride
-        return min(rounds, runs + math.ceil(later * _per_decade(self.budget)) + 1)
+        after_restarts = np.log10(np.maximum(lengths[1:] / self.dense, 1)).sum() / self._stride
+        spaced = math.log10(max(rounds / self.dense, 1)) * _per_decade(self.budget)
+        return min(rounds, runs + math.ceil(spaced + after_restarts * _per_decade(self.dense)) + 1)
 
     @cached_property
     def _starts(self) -> Ints:
@@ -122,7 +123,7 @@ def thinnings(scenario: Scenario, opening: Opening) -> dict[str, Thinning]:
     search = len(timeline.opening.search.roots) * rows["edges"] / EDGE_VISITS_PER_ROW
     work = {"rounds": search, "paths": len(opening.paths.edges) / CELLS_PER_ROW}
     if opening.path_sets.discovers.any():  # each kind of regret then takes a search
-        work |= dict.fromkeys(["rounds", "populations", "regret"], 2 * search)
+        work |= dict.fromkeys(["populations", "regret"], 2 * search)
     least = rows["strategies"] / CELLS_PER_ROW
     chosen = {
         table: Thinning.within_budget(max(count, work.get(table, 0), least), timeline.restarts)

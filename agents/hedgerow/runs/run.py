@@ -113,7 +113,9 @@ def _go_on(model: RoutingModel, stored: Groups) -> None:
 
 
 def _check_resumable(scenario: Scenario, folder: Folder, file_format: str | None) -> None:
-    check_same_inputs(folder.manifest, describe_inputs(scenario, "run"), ignoring=("rounds",))
+    lifted = scenario.controller and scenario.guard == "auto"  # it may have set a rate, and is then refused
+    ignoring = ("rounds", "guard") if lifted else ("rounds",)
+    check_same_inputs(folder.manifest, describe_inputs(scenario, "run"), ignoring)
     if scenario.has_players:
         raise HedgerowError(
             "cannot resume a run with Player subclasses, whose state is not saved. Use --overwrite."

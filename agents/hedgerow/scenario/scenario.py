@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, ValidationError, WrapValidator, model_validator
+from pydantic import Field, PrivateAttr, StrictBool, ValidationError, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.learning.rules import GUARD
@@ -36,7 +36,8 @@ class Scenario(Section):
         WrapValidator(either('"equilibrium", "bound" or a positive number')),
     ] = "equilibrium"
     guard: Annotated[
-        Literal["auto", False] | Positive, WrapValidator(either('"auto", a positive number or false'))
+        Literal["auto"] | Annotated[StrictBool, Field(le=0)] | Positive,
+        WrapValidator(either('"auto", a positive number or false')),
     ] = "auto"
     controller: function_of("the model") = None  # type: ignore[valid-type]
     network: NetworkSection

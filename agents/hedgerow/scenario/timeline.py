@@ -1,5 +1,6 @@
 """The game as it changes. Events, `model.change` and removals all edit it in the same way."""
 
+import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -67,7 +68,7 @@ class Timeline:
         self._events: dict[int, list[tuple[int, Event]]] = defaultdict(list)
         for number, event in enumerate(scenario.events):
             self._events[event.round].append((number, event))
-        self._event_rounds = np.array([*sorted(self._events), FOREVER])
+        self._event_rounds = [*sorted(self._events), FOREVER]
         self.unedited = self._no_edits()
         self.opening = self.realise(self.advance(self.unedited, 1)[0])
         self.restarts = tuple(t for t, _, restart in self.walk() if restart)
@@ -86,7 +87,7 @@ class Timeline:
 
     def next_change(self, edits: Edits, t: int) -> int:
         """The first round after t in which an event comes or an edit is undone."""
-        return min(int(self._event_rounds[self._event_rounds.searchsorted(t, "right")]), edits.next_undoing)
+        return min(self._event_rounds[bisect.bisect(self._event_rounds, t)], edits.next_undoing)
 
     def advance(self, edits: Edits, t: int) -> tuple[Edits, bool]:
         """The edits of round t, given those of the round before, and whether that is a restart."""
@@ -101,7 +102,7 @@ class Timeline:
     def edited(self, edits: Edits, change: Change, t: int) -> Edits:
         """With a change that holds from round t."""
         if change.population is None:
-            places, values = np.array(list(map(self.network.edge, change.edges))), change.edge_values
+            places, values = self._edge_numbers(change.edges), change.edge_values
         else:
             places, values = np.array([self._population(change.population)]), {"mass": change.mass}
         until = t + change.rounds if change.rounds else FOREVER
@@ -127,7 +128,8 @@ class Timeline:
         if not same("closed", "cost"):
             self._check_reopened(now)
         included = self._included_tolls(now["toll"])
-        if not same("cost", "capacity_factor") or not np.array_equal(included, network.included_tolls):  # type: ignore[arg-type]
+        same_included = included is None or bool((included == network.included_tolls).all())
+        if not (same("cost", "capacity_factor") and same_included):
             network = replace(network, costs=self._costs(now, included), included_tolls=included)
         same_roads = before and not closes_or_opens(before.edits, edits)
         search = before.search if before and same_roads else Search(network, self.demand)
@@ -168,6 +170,11 @@ class Timeline:
             mass=np.full(len(self.pairs), np.nan),
             remaining=np.ones(len(self.demand)),  # the part of each pair's agents that has not been removed
         )
+
+    def _edge_numbers(self, labels: list[str]) -> Ints:
+        if labels == self.network.edge_labels:  # as from a controller that tolls them all
+            return np.arange(len(labels))
+        return np.array(list(map(self.network.edge, labels)))
 
     def _population(self, name: str) -> int:
         if name not in self.pairs:

@@ -165,4 +165,4 @@ def _buried(scheduler: Scheduler, standing: Standing) -> str:
     if isinstance(section.start, dict) or section.start == "equilibrium":
         return f'{words} If it started at 0, give it a share, or use rule = "projected".'
     guard = "set guard = 5, " if scheduler.log.guard == np.inf and section.rule.name != "adahedge" else ""
-    return f'{words} To bring it back, {guard}lower the rate, or use rule = "projected".'
+    return f'{words} To keep it in use, {guard}use rule = "projected", or choose a much lower rate.'

@@ -199,6 +199,6 @@ def _relative_gap_falls(seen: Evidence) -> bool:
 def _falls_at_every_record(seen: Evidence) -> bool:
     recent = seen.window(1 / 16, 1)
     gaps = seen.potential_gap[recent]
-    columns = gaps, seen.relative_gap[recent][-2:], seen.movement[recent][1:]
+    columns = gaps, seen.relative_gap[recent][-2:], seen.movement[recent][1:][-FEWEST:]
     steady = len(gaps) >= FEWEST and all((np.diff(column) < 0).all() for column in columns)
     return bool(steady and gaps[-1] <= 0.9 * gaps[-3])

@@ -137,13 +137,10 @@ class Paths:
         """Each path's label, such as `s>a#2>t`."""
         import pyarrow as pa
 
-        openings = network.edge_labels
-        tails = network.tails.tolist()
-        steps = [label[len(network.nodes[tail]) :] for label, tail in zip(openings, tails, strict=True)]
         pieces = self.edges.copy()
-        pieces[self.edge_starts[:-1][self.lengths > 0]] += len(steps)
+        pieces[self.edge_starts[:-1][self.lengths > 0]] += len(network.tails)
         # Arrow stores strings end to end, so to join them is only to forget some of their offsets.
-        _, bounds, text = pa.array(steps + openings, pa.large_string()).take(pieces).buffers()
+        _, bounds, text = network.label_pieces.take(pieces).buffers()
         starts = np.frombuffer(bounds, np.int64, len(pieces) + 1)[self.edge_starts]
         return pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(starts), text)
 
