@@ -19,7 +19,7 @@ def tntp():
 
 @pytest.fixture
 def city(tntp):
-    """Makes a scenario of a public city. Its population "all" has these further keys, unless `keys` has others."""
+    """Makes a scenario of a public city, whose populations all have these further keys."""
 
     def scenario(name, keys=None, **population):
         network, trips = (next((tntp / name).glob(f"*_{part}.tntp")) for part in ("net", "trips"))

@@ -77,7 +77,7 @@ def _grow(
 
 @inline
 def _insert(route: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> tuple[int, int]:
-    """A route's leaf, and the new count of nodes. `tops` finds the root's children, which may be thousands."""
+    """A route's leaf, and the new count of nodes. `tops` finds the root's many children."""
     node = np.uint32(0)
     for depth in range(len(route)):
         edge = np.uint32(route[depth])
@@ -93,7 +93,7 @@ def _insert(route: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> tup
             if not depth:
                 tops[edge] = child
         node = child
-    return np.int64(node), count
+    return int(node), count
 
 
 @inline
