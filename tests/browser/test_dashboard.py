@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -12,79 +13,177 @@ from playwright.sync_api import expect
 import hedgerow as hr
 
 SCENARIO = Path(__file__).parents[2] / "scenarios" / "fast_slow.toml"
+ROUNDS = 1_000_003  # so many that no test's play ends by itself
+PLAYER = """import hedgerow as hr
+
+class Mine(hr.Player):
+    def learn(self, losses, step):
+        if self.model.round == 3:
+            {}
+        return self.distribution
+"""
 
 
-@pytest.fixture(scope="module")
-def address():
-    command = [sys.executable, "-m", "hedgerow", "dashboard", SCENARIO, "--port", "0"]
+@contextmanager
+def serving(*settings):
+    options = [f"--set={each}" for each in (f"rounds={ROUNDS}", *settings)]
+    command = [sys.executable, "-m", "hedgerow", "dashboard", SCENARIO, "--port=0", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-            server.send_signal(signal.SIGINT)
-            server.wait(60)
+            yield server, re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
         finally:
             server.kill()
 
 
+@pytest.fixture(scope="module")
+def address():
+    with serving() as (_, address):
+        yield address
+
+
 @pytest.fixture
 def dashboard(page, address):
+    return opened(page, address)
+
+
+def opened(page, address):
+    page.set_viewport_size({"width": 1024, "height": 768})
     page.goto(address)
-    expect_round(page, "1")
+    expect_round(page, 1)
+    enter(page, "Rounds a second", "20")
     return page
 
 
-def expect_round(page, pattern):
-    expect(page.get_by_text(re.compile(f"^Round {pattern}$"))).to_be_visible()
+def expect_round(page, t):
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Round {t:,} of {ROUNDS:,}")
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+def next_frame(page):
+    heading = page.get_by_role("heading", level=1)
+    expect(heading).not_to_have_text(heading.inner_text())
 
 
-def enter(page, label, value):
-    page.get_by_label(label).fill(value)
-    page.get_by_label(label).press("Enter")
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
-def test_play_pause_and_reset(dashboard):
-    pictures = dashboard.locator(".v-card img")
-    expect(pictures).to_have_count(4)
-    before = [picture.get_attribute("src") for picture in pictures.all()]
-    press(dashboard, "▶")
-    expect_round(dashboard, r"([4-9]|\d\d+)")
-    press(dashboard, "❚❚")
-    expect(dashboard.get_by_role("button", name="Step")).to_be_enabled()
-    for picture, source in zip(pictures.all(), before, strict=True):
-        expect(picture).not_to_have_attribute("src", source)
-    press(dashboard, "Reset")
-    expect_round(dashboard, "1")
+def field(page, label):
+    return page.get_by_label(label, exact=True)
 
 
-def test_changed_controls_give_the_tables_of_that_scenario(dashboard, tmp_path):
-    press(dashboard, "Step")
-    expect_round(dashboard, "2")
-    enter(dashboard, "fast: rate", "0.25")
-    dashboard.get_by_label("slow: rule").click(force=True)
-    dashboard.get_by_role("option", name="projected").click()
-    press(dashboard, "Reset")
-    expect_round(dashboard, "1")
-    press(dashboard, "Step")
-    expect_round(dashboard, "2")
-    with dashboard.expect_download() as download:
-        press(dashboard, "Download CSVs")
-    zipfile.ZipFile(download.value.path()).extractall(tmp_path)
+def enter(page, label, text):
+    field(page, label).fill(text)
+    field(page, label).press("Enter")
+
+
+def play_to(page, t):
+    field(page, "Pause at round").fill(str(t))
+    button(page, "Play").click()
+    expect_round(page, t)
+    expect(button(page, "Play")).to_be_visible()
+
+
+def download(page, folder):
+    with page.expect_download() as saved:
+        button(page, "Download CSVs").click()
+    zipfile.ZipFile(saved.value.path()).extractall(folder)
+    return hr.load(folder)
+
+
+def test_typing_and_reset_during_play(dashboard, tmp_path):
+    button(dashboard, "Play").click()
+    rate = field(dashboard, "Rate")
+    rate.clear()
+    for length, key in enumerate("0.25", 1):
+        dashboard.keyboard.type(key)
+        next_frame(dashboard)
+        assert rate.input_value() == "0.25"[:length]
+    expect(dashboard.get_by_text("press Enter")).to_be_visible()
+    button(dashboard, "Reset").click()
+    expect_round(dashboard, 1)
+    field(dashboard, "population").select_option("slow")
+    field(dashboard, "Rule").select_option("projected")
+    expect(dashboard.get_by_text("playing hedge")).to_be_visible()
+    expect_round(dashboard, 1)
+    button(dashboard, "Reset").click()
+    button(dashboard, "Step").click()
+    expect_round(dashboard, 2)
     changes = {"rounds": 2, "populations.fast.rate.initial": 0.25, "populations.slow.rule": "projected"}
-    pd.testing.assert_frame_equal(
-        hr.load(tmp_path).regret, hr.run(hr.Scenario.load(SCENARIO, changes)).regret
+    expected = hr.run(hr.Scenario.load(SCENARIO, changes))
+    pd.testing.assert_frame_equal(download(dashboard, tmp_path).regret, expected.regret)
+
+
+def test_a_road_is_closed_in_mid_play_and_a_bad_value_takes_nothing_away(dashboard, tmp_path):
+    button(dashboard, "Play").click()
+    field(dashboard, "road").select_option("4>5")
+    button(dashboard, "Close road").click()
+    expect(dashboard.get_by_role("img", name="Map")).to_contain_text("closed")
+    enter(dashboard, "Decay", "-1")
+    expect(dashboard.get_by_role("alert")).to_contain_text("Decay of fast: expected a number")
+    next_frame(dashboard)
+    button(dashboard, "Pause").click()
+    expect(dashboard.get_by_role("figure")).to_have_count(4)
+    for folder in ("first", "again"):
+        results = download(dashboard, tmp_path / folder)
+        (change,) = results.info["changes"]
+        flows = results.edges.query("edge == '4>5'")
+        assert ((flows["flow"] == 0) == (flows["round"] >= change["round"])).all()
+
+
+def test_play_pauses_at_a_chosen_round_and_stops_at_the_last(page):
+    with serving("record.every=1000") as (_, address):
+        opened(page, address)
+        play_to(page, 23)
+        enter(page, "Pause at round", str(ROUNDS - 50))
+        button(page, "Skip").click()
+        expect_round(page, ROUNDS - 50)
+        enter(page, "Rounds a second", "256")
+        button(page, "Play").click()
+        expect(button(page, "Play")).to_be_disabled()
+        expect_round(page, ROUNDS)
+        expect(page.get_by_role("status")).to_contain_text("equilibrium")
+
+
+def test_controls_and_pictures_are_in_view_together_and_fit_a_phone(dashboard):
+    parts = dashboard.locator(".board :is(button, input, select, svg)").all()
+    assert len(parts) > 25
+    for part in parts:
+        expect(part).to_be_in_viewport(ratio=0.99)
+    assert all(picture.bounding_box()["height"] > 250 for picture in dashboard.locator("figure svg").all())
+
+    dashboard.set_viewport_size({"width": 390, "height": 700})
+    for part in parts:
+        box = part.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 390
+    dashboard.get_by_role("img", name="Map").get_by_text("4", exact=True).click(
+        position={"x": 30, "y": 20}, force=True
     )
+    expect(field(dashboard, "road")).to_have_value("4>6")
+    enter(dashboard, "Toll", "0.5")
+    play_to(dashboard, 3)
+    expect(dashboard.get_by_role("img", name="Map")).to_contain_text("toll 0.5")
+    expect(dashboard.get_by_role("heading", level=1)).to_be_in_viewport()
 
 
-def test_a_bad_value_gives_a_message_and_the_page_lives_on(dashboard):
-    enter(dashboard, "slow: decay", "-1")
-    press(dashboard, "Reset")
-    expect(dashboard.get_by_text("populations.slow.rate.decay: should be")).to_be_visible()
-    enter(dashboard, "slow: decay", "1")
-    press(dashboard, "Reset")
-    expect_round(dashboard, "1")
-    press(dashboard, "Step")
-    expect_round(dashboard, "2")
+def test_a_players_error_is_a_message_and_ctrl_c_stops_even_one_that_never_returns(page, tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text(PLAYER.format("1 / 0"))
+    with serving(f"populations.slow.rule={file}:Mine") as (server, address):
+        button(opened(page, address), "Play").click()
+        expect(page.get_by_role("alert")).to_have_text("mine.py, line 6: ZeroDivisionError: division by zero")
+        expect(page.get_by_role("figure")).to_have_count(4)
+        file.write_text(PLAYER.format("print('stuck', flush=True); sum(iter(int, 1))"))  # holding the GIL
+        button(page, "Reset").click()
+        expect_round(page, 1)
+        button(page, "Play").click()
+        assert server.stdout.readline() == "stuck\n"
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == -signal.SIGINT
+
+
+def test_ctrl_c_stops_the_server_during_play(page):
+    with serving() as (server, address):
+        button(opened(page, address), "Play").click()
+        next_frame(page)
+        server.send_signal(signal.SIGINT)
+        assert server.wait(60) == -signal.SIGINT

@@ -1,1 +1,5 @@
-"""A live page on Mesa's SolaraViz. It drives a model, and draws with the plots of `views`."""
+"""A live page on Solara, which plays a model and changes it by hand.
+
+`server` serves `page`, which hands each click to its tab's `session`. That plays a `live` run, and answers
+with a `view` of the `controls` and `pictures`. Only `server` and `page` need the dashboard's extra.
+"""

@@ -1,60 +1,107 @@
-"""The model as SolaraViz needs it: made from the controls' values, and outliving bad ones."""
+"""One run of the dashboard: its model, its results so far, and what was changed by hand."""
 
 import io
+import math
 import tempfile
-import threading
+import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import mesa
-
-from hedgerow.dashboard.controls import with_controls
+from hedgerow.dashboard.source import Settings, Source, dotted
 from hedgerow.errors import HedgerowError
-from hedgerow.model import RoutingModel
-from hedgerow.results.results import Results
-from hedgerow.scenario import Scenario
-from hedgerow.scenario.opening import Opening
+from hedgerow.player import Player
+from hedgerow.scenario.timeline import Conditions
+from hedgerow.views.words.events import Change, changes
+from hedgerow.views.words.wording import quoted
 
 
-class LiveModel(mesa.Model):
-    """It starts in round 1, so that there is something to draw. If it cannot go on, `problem` says why."""
+class LiveRun:
+    """It starts in round 1, so that there is something to draw. `results` outlive a round that fails."""
 
-    def __init__(self, settings: Scenario, opening: Opening, **kwargs: Any) -> None:
-        super().__init__()
-        self.problem, self._lock = "", threading.Lock()  # the page reads while another thread plays
-        with self._guarded():
-            self.routing = RoutingModel(with_controls(settings, kwargs), opening=opening)
-        self.step()
+    def __init__(self, source: Source, settings: Settings) -> None:
+        self.model = source.model(settings)
+        self.scenario = self.model.settings
+        self.settings = {dotted(*key): value for key, value in settings.items()}
+        self.rates = {name: each.rate.initial for name, each in self.scenario.populations.items()}
+        self.last = self.scenario.rounds or math.inf
+        self._factors = self.model.scheduler.populations.rate_factors.copy()
+        self._rate_changes: list[dict[str, Any]] = []
+        self.model.step()
+        self.results = self.model.results()
 
-    def step(self) -> None:
-        with self._guarded():
-            if not self.problem:
-                self.routing.step()
-                self.running = self.routing.running
+    @property
+    def round(self) -> int:
+        """The latest that has results."""
+        return self.results.info["rounds_played"]
 
-    def results(self) -> Results:
-        with self._lock:
-            return self.routing.results()
+    @property
+    def ended(self) -> bool:
+        return self.round >= self.last or not self.model.running
+
+    @property
+    def conditions(self) -> Conditions:
+        """The latest round's game, with what has been changed since."""
+        scheduler = self.model.scheduler
+        return scheduler.coming[0] if scheduler.coming else scheduler.engine.conditions
+
+    def play(self, until: float, seconds: float = math.inf) -> None:
+        """Up to a round, but not past the last, and not for much longer than so many seconds."""
+        model, deadline = self.model, time.monotonic() + seconds
+        batch = 1
+        try:
+            while model.running and (left := min(until, self.last) - model.round) > 0:
+                model.run(int(min(batch, left)))
+                batch *= 2
+                if time.monotonic() > deadline:
+                    break
+        finally:
+            if not model.scheduler.engine.failure:
+                self.results = model.results()
+
+    def change(self, **keys: Any) -> None:
+        """As an event would, from the next round. So regret and averages start again."""
+        if self.ended:
+            raise HedgerowError("Play has ended. Press Reset, and make the change during play.")
+        self.model.change(**keys, restart=True)
+
+    def set_rate(self, population: str, rate: float) -> None:
+        """Go on as if `rate.initial` were this. No factor can raise a rate that began at 0."""
+        initial = self.scenario.populations[population].rate.initial
+        if self.ended or not initial or rate == self.rates[population]:
+            return
+        for player in self.model.agents:
+            if isinstance(player, Player) and player.population == population:
+                player.rate_factor = self._factors[player.unique_id - 1] * (rate / initial)
+        self.rates[population] = rate
+        self._rate_changes.append({"round": self.model.round + 1, "population": population, "initial": rate})
+
+    def changes(self) -> list[Change]:
+        """The events so far and all changes by hand, even those that wait for the next round, in order."""
+        info = self.results.info | {"changes": self.model.scheduler.log.changes, "rounds_played": math.inf}
+        found = [each for each in changes(info) if each.by_hand or each.round <= self.round]
+        for each in self._rate_changes:
+            clause = f"the rate of {quoted(each['population'])} became {each['initial']:.12g}"
+            found.append(Change(each["round"], clause, [], by_hand=True))
+        return sorted(found, key=lambda each: each.round)
 
     def archive(self) -> bytes:
-        """A zip file of the CSV tables so far and run.json, which `hr.load` opens once unpacked."""
+        """A zip file of the tables so far, run.json and changes.txt. Unpacked, `hr.load` opens it."""
+        self.results.info["changed_settings"] = self.settings
+        self.results.info["rate_changes"] = [c for c in self._rate_changes if c["round"] <= self.round]
         packed = io.BytesIO()
         with (
             tempfile.TemporaryDirectory() as folder,
-            zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as zipped,
+            zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped,
         ):
-            self.results().save(folder)
+            self.results.save(folder)
             for file in sorted(Path(folder).glob("[!.]*")):
                 zipped.write(file, file.name)
+            zipped.writestr("changes.txt", self._by_hand())
         return packed.getvalue()
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except HedgerowError as error:
-                self.problem, self.running = str(error), False
+    def _by_hand(self) -> str:
+        lines = [f"Before round 1: {key} = {value}" for key, value in self.settings.items()]
+        played = [each for each in self.changes() if each.by_hand and each.round <= self.round]
+        lines += [f"From round {each.round:,}: {each.clause}" for each in played]
+        return "\n".join(["Changed by hand:" if lines else "Nothing was changed by hand.", *lines, ""])

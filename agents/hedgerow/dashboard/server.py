@@ -2,35 +2,39 @@
 
 import importlib.util
 import os
+import signal
 import socket
+import threading
 import warnings
-from typing import Any
 
+from hedgerow.dashboard.source import Source
 from hedgerow.errors import HedgerowError
-from hedgerow.model import RoutingModel
 from hedgerow.scenario import Scenario
-from hedgerow.scenario.opening import Opening
 
-NEEDED = ("altair", "solara", "solara_assets", "uvicorn")
+NEEDED = ("solara", "solara_assets", "uvicorn")
 SOLARA_SETTINGS = {
     "SOLARA_APP": "hedgerow.dashboard.page",
-    "SOLARA_CHECK_HOOKS": "off",  # it warns about Mesa's own components
     "SOLARA_MODE": "production",
     "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false",
     "SOLARA_THEME_SHOW_BANNER": "false",
     "SOLARA_KERNEL_CULL_TIMEOUT": "5m",  # after which a closed tab's model is freed
 }
-served: dict[str, Any] = {}  # Solara imports the page by name, and it finds its scenario here
+served: dict[str, Source] = {}  # Solara imports the page by name, and it finds its scenario here
 
 
 def serve(scenario: Scenario, host: str, port: int) -> None:
-    """Serve until interrupted. Each browser tab gets its own model."""
+    """Serve until the process is ended. Each browser tab gets its own model.
+
+    There is nothing to save, so Ctrl-C is left to the system, which no busy thread or rule can hold up.
+    """
     if not all(map(importlib.util.find_spec, NEEDED)):
         raise HedgerowError(
             'The dashboard needs its extra. In the hedgerow folder, run: pip install ".[dashboard]"'
         )
     with _listen(host, port) as listener:
-        served.update(settings=scenario, opening=_tried(scenario))
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        served["source"] = Source(scenario)
+        served["source"].model({}).step()  # a scenario that cannot be played is refused here
         os.environ.update(SOLARA_SETTINGS)
         warnings.filterwarnings("ignore", "Cookies with samesite")  # advice on embedding the page in another
         import uvicorn
@@ -38,14 +42,10 @@ def serve(scenario: Scenario, host: str, port: int) -> None:
 
         address = f"[{host}]" if ":" in host else host
         print(f"Open http://{address}:{listener.getsockname()[1]} in a browser. Ctrl-C stops it.", flush=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)).run([listener])
-
-
-def _tried(scenario: Scenario) -> Opening:
-    """The solved game, once a first round has shown that the scenario can be played."""
-    model = RoutingModel(scenario)
-    model.step()
-    return model.scheduler.populations.opening
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+        thread = threading.Thread(target=server.run, args=([listener],))  # where it leaves signals alone
+        thread.start()
+        thread.join()
 
 
 def _listen(host: str, port: int) -> socket.socket:

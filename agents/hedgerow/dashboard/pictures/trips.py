@@ -1,0 +1,100 @@
+"""How one population shares one trip among its paths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hedgerow.dashboard.pictures import svg
+from hedgerow.dashboard.pictures.charts import Curve, RoundAxis, chart
+from hedgerow.results.columns import with_plain_text
+from hedgerow.results.results import Results
+from hedgerow.views.style import FAINT, GREY, PALETTE
+from hedgerow.views.words.labels import shortened
+from hedgerow.views.words.wording import quoted
+
+CORNERS = np.array([45 + 248j, 315 + 248j, 180 + 18j])
+MOST_AGENTS = 500
+MOST_ROUNDS = 600  # of a trajectory
+MOST_TRIPS = 30  # that are offered
+
+
+@dataclass(frozen=True)
+class Trip:
+    population: str
+    origin: str
+    destination: str
+
+    def __str__(self) -> str:
+        return f"{self.origin} to {self.destination}"
+
+    def rows(self, table: pa.Table, columns: list[str]) -> pd.DataFrame:
+        for column, name in vars(self).items():
+            table = table.filter(pc.is_in(table[column], pa.array([name], pa.large_string())))
+        return with_plain_text(table.select(columns)).to_pandas()
+
+
+def main_trips(paths: pd.DataFrame) -> dict[str, list[Trip]]:
+    """Each population's pairs on which most is spent, given one round's paths."""
+    spent = (paths["flow"] * paths["loss"]).groupby([paths[key] for key in Trip.__annotations__]).sum()
+    return {
+        str(name): [Trip(*key) for key in own.nlargest(MOST_TRIPS).index]
+        for name, own in spent.groupby(level=0)
+    }
+
+
+def path_shares(results: Results, trip: Trip, axis: RoundAxis) -> svg.Picture:
+    shares, _ = _shares(results, trip, len(PALETTE))
+    rounds = shares.index.to_numpy()
+    curves = [Curve(str(path), PALETTE[n], rounds, shares[path].to_numpy()) for n, path in enumerate(shares)]
+    picture = chart(curves, axis, span=(0, 1))
+    picture.caption = f"The share of {quoted(trip.population)} on each path from {trip}."
+    return picture
+
+
+def simplex(results: Results, trip: Trip, colour: str) -> svg.Picture:
+    """With two paths, play keeps to the base of the triangle."""
+    shares, corner_of = _shares(results, trip, len(CORNERS))
+    corners = CORNERS[: shares.shape[1]]
+    grid = [s * CORNERS[n] + (1 - s) * np.delete(CORNERS, n) for n in range(3) for s in (0.25, 0.5, 0.75)]
+    shapes = [svg.lines(grid, FAINT), svg.lines([*CORNERS, CORNERS[0]], GREY)]
+    places = zip(
+        shares, CORNERS + np.array([-35 + 13j, 35 + 13j, -10j]), ("start", "end", "middle"), strict=False
+    )
+    shapes += [svg.text(at, str(path), anchor) for path, at, anchor in places]
+
+    agents = trip.rows(results.arrow("agents"), ["agent"])["agent"]
+    shown = agents.iloc[:: -(-len(agents) // MOST_AGENTS)]
+    latest = (pc.field("round") == shares.index[-1]) & pc.field("agent").isin(shown.to_numpy())
+    rows = with_plain_text(results.arrow("strategies").filter(latest)).to_pandas()
+    pulls = rows["probability"].to_numpy() * corners[rows["path"].map(corner_of).to_numpy(int)]
+    shapes.append(svg.dots(pd.Series(pulls).groupby(rows["agent"]).sum(), colour, 4.5, opacity=0.45))
+
+    track = shares.to_numpy() @ corners
+    kept = np.geomspace(1, max(len(track) - 1, 1), MOST_ROUNDS // 2).round().astype(int)
+    track = track[np.union1d(kept - 1, kept).clip(max=len(track) - 1)]  # in pairs, which cannot hide a cycle
+    shapes += [
+        svg.lines(track, colour, 1.4),
+        svg.dots(track[-1], "white", 12),
+        svg.dots(track[-1], colour, 9),
+    ]
+    who = "the agents" if len(shown) == len(agents) else f"{len(shown):,} of the {len(agents):,} agents"
+    return svg.Picture(
+        shapes, [], f"Small dots are {who} of {quoted(trip.population)} from {trip}; the line is their mean."
+    )
+
+
+def _shares(results: Results, trip: Trip, most: int) -> tuple[pd.DataFrame, dict[str, int]]:
+    """By round, with a column for each path, and each path's column. The least used share the last."""
+    rows = trip.rows(results.arrow("paths"), ["round", "path", "share"])
+    shares = rows.pivot(index="round", columns="path", values="share")[rows["path"].unique()].fillna(0)
+    own = shares.columns
+    if len(own) > most:
+        own = own[own.isin((shares.mean() + shares.iloc[-1]).nlargest(most - 1).index)]
+    columns = dict.fromkeys(shares.columns, len(own)) | {path: n for n, path in enumerate(own)}
+    shown = shares[own].rename(columns=shortened(own, 24))
+    if rest := len(shares.columns) - len(own):
+        shown[f"{rest} other paths"] = shares.drop(columns=own).sum(axis=1)
+    return shown, columns

@@ -1,0 +1,58 @@
+import io
+import itertools
+import zipfile
+
+import pytest
+
+import hedgerow as hr
+from hedgerow.dashboard.session import Session
+from hedgerow.dashboard.source import Source
+
+
+class Tab(Session):
+    """A session that is driven as the page drives it, without a browser or a clock."""
+
+    def __init__(self, scenario):
+        super().__init__(Source(scenario))
+        self.handle("reset")
+
+    def enter(self, name, text):
+        self.handle("enter", name=name, text=text)
+
+    def choose(self, what, value):
+        self.handle("choose", what=what, value=value)
+
+    def play(self, to=None, how="play"):
+        if to:
+            self.enter("stop", str(to))
+        self.handle(how)
+        while self.goal:
+            self.play_frame(1)
+
+    def field(self, name):
+        view = self.view()
+        groups = view["pace"], view["road"]["fields"], *map(view["population"].get, ("at_once", "on_reset"))
+        found = next(field for field in itertools.chain(*groups) if field["name"] == name)
+        return found["text"], found["note"]
+
+    def download(self, folder):
+        self.handle("download")
+        zipfile.ZipFile(io.BytesIO(self.view()["archive"])).extractall(folder)
+        return hr.load(folder)
+
+
+@pytest.fixture
+def tab_of():
+    return Tab
+
+
+@pytest.fixture
+def scenario():
+    trip = {"origin": "s", "destination": "t", "mass": 0.5, "agents": 3, "start": "random"}
+    populations = {"a": trip | {"rate": {"initial": 1 / 3, "spread": 0.5}}, "v1.2": trip}
+    return hr.Scenario(rounds=100, network={"name": "braess"}, populations=populations)
+
+
+@pytest.fixture
+def tab(scenario):
+    return Tab(scenario)
