@@ -9,6 +9,7 @@ import hedgerow as hr
 from examples import at, last
 
 FOLDER = Path(__file__).parents[2] / "scenarios"
+NEED_DATA = {"sioux_falls", "study_cities"}
 
 
 def run(name, **settings):
@@ -19,7 +20,7 @@ def regrets(results):
     return last(results.populations).set_index("population").average_regret
 
 
-@pytest.mark.parametrize("name", sorted({file.stem for file in FOLDER.glob("*.toml")} - {"sioux_falls"}))
+@pytest.mark.parametrize("name", sorted({file.stem for file in FOLDER.glob("*.toml")} - NEED_DATA))
 def test_every_scenario_runs(name):
     assert run(name, rounds=20).rounds["round"].iloc[-1] == 20
 
@@ -64,3 +65,24 @@ def test_private_noise_parts_agents_and_shared_noise_does_not():
 def test_an_incident_costs_hedge_more_than_learners_who_forget(name, forgetters):
     regret = regrets(run(name))
     assert regret.hedge > 5 * regret[forgetters]
+
+
+@pytest.mark.parametrize(("network", "selfish", "optimal"), [("braess", 2, 1.5), ("pigou", 1, 0.75)])
+def test_tolls_lead_to_the_social_optimum(network, selfish, optimal):
+    scenario = hr.Scenario.load(FOLDER / "tolls.toml", {"network.name": network})
+    tolled = hr.run(scenario).rounds.iloc[-1]
+    assert tolled.total_cost == pytest.approx(optimal, abs=1e-4)
+    assert tolled.relative_gap < 1e-4
+    untolled = hr.run(scenario.replace({"controller": None})).rounds.iloc[-1]
+    assert untolled.total_cost == pytest.approx(selfish, abs=0.01)
+
+
+def test_roadworks_cost_the_slow_more_and_their_end_the_fast():
+    results = run("capacity")
+    rounds = results.rounds.set_index("round")
+    assert rounds.relative_gap.loc[:20].max() < 1e-9
+    assert rounds.total_cost[21] > 2 * rounds.total_cost[20]
+    assert rounds.total_cost[150] == pytest.approx(rounds.total_cost[20], rel=1e-4)
+    losses = results.populations.pivot(index="round", columns="population", values="average_loss")
+    assert losses.slow[50] > 1.05 * losses.fast[50]
+    assert losses.fast[80] > 1.05 * losses.slow[80]

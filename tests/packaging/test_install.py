@@ -27,6 +27,11 @@ def test_init_run_and_report(source, tmp_path):
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     for arguments in (["init", "s.toml"], ["run", "s.toml", "--out", "out"], ["report", "out"]):
         call(tmp_path / "venv/bin/hedgerow", *arguments, cwd=tmp_path, env=environment)
+    listed = call(tmp_path / "venv/bin/hedgerow", "init", "--list", cwd=tmp_path, env=environment)
+    assert all(f"{file.stem} " in listed for file in ROOT.glob("scenarios/*.toml"))
+    for arguments in (["init", "--example", "tolls"], ["run", "tolls.toml", "--out", "tolled"]):
+        call(tmp_path / "venv/bin/hedgerow", *arguments, cwd=tmp_path, env=environment)
+    assert (tmp_path / "tolled/edges.csv").stat().st_size
     (package,) = tmp_path.glob("venv/lib/*/site-packages/hedgerow")
     assert (tmp_path / "out/regret.csv").stat().st_size and (tmp_path / "out/report.html").stat().st_size
     assert (package / "inputs/checksums.txt").exists()

@@ -31,6 +31,15 @@ file = "{stem}_net.tntp"
 {factors}
 [populations.drivers]
 trips = "{stem}_trips.tntp"
+# scale = 1.2            # more traffic than the file has
+# rule = "adahedge"      # drivers who tune their own rate, and settle much sooner
+# start = "equilibrium"  # begin with a settled city, to study an event
+
+# For a second kind of driver, add this, and give the drivers above share = "rest".
+# [populations.fast]
+# trips = "{stem}_trips.tntp"
+# share = 0.1
+# rate.initial = 10
 """
 
 
