@@ -31,9 +31,12 @@ figures: $(VENV)/.installed  # redraw the theory's figures in docs/figures
 		$(BIN)/python analysis/$$name.py || exit 1; \
 	done
 
-studies: $(VENV)/.installed  # redo the two studies and their figures: 700 MB in results/
-	for name in decays steps noise floor drift; do \
-		$(BIN)/hedgerow sweep scenarios/study_$$name.toml --out results/study_$$name --overwrite || exit 1; \
+studies: $(VENV)/.installed  # redo the studies and their figures. The cities come from HEDGEROW_DATA, or are fetched
+	test -n "$$HEDGEROW_DATA" || { $(BIN)/hedgerow fetch SiouxFalls && $(BIN)/hedgerow fetch Anaheim; }
+	$(BIN)/python analysis/study_cities.py
+	$(BIN)/python analysis/plot_city.py
+	for name in decays steps noise days floor drift; do \
+		$(BIN)/hedgerow sweep scenarios/study_$$name.toml --out results/study_$$name --format parquet --overwrite || exit 1; \
 	done
 	$(BIN)/python analysis/study_rates.py
 	$(BIN)/python analysis/study_noise.py

@@ -1,5 +1,6 @@
-"""The two studies, shrunken, still show what their pages say."""
+"""The studies, shrunken, still show what their pages say."""
 
+import importlib
 import runpy
 from pathlib import Path
 
@@ -15,6 +16,39 @@ def shrunken(name, folder, changes, **values):
     scenario = hr.Scenario.load(ROOT / f"scenarios/study_{name}.toml", changes)
     vary = {key: values.get(key.rpartition(".")[2], own) for key, own in scenario.sweep.vary.items()}
     hr.sweep(scenario.replace({"sweep.vary": vary}), folder / f"study_{name}", jobs=1)
+
+
+@pytest.fixture
+def cities(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "analysis")
+    return importlib.import_module("study_cities")
+
+
+def test_the_study_of_cities(cities, tntp, tmp_path, monkeypatch, capsys):
+    few = {cities.RULE: ["hedge"], cities.RATIO: [10], cities.SHARE: [0.1, 0.5]}
+    study = cities.varied(cities.load_study(), few).replace({"sweep.replicates": 2})
+    monkeypatch.setattr(cities, "load_study", lambda: study)
+    monkeypatch.setattr(cities, "CHECKS", {"constant rates": cities.CHECKS["constant rates"]})
+    cities.main(tmp_path, tmp_path)
+    runpy.run_path(str(ROOT / "analysis/plot_city.py"))["main"](tmp_path, tmp_path)
+    assert len(list(tmp_path.glob("*.png"))) == 4
+    assert "constant rates" in capsys.readouterr().out
+    found = cities.findings(cities.measure(study, hr.load(tmp_path / "study_cities/noisy")))
+    slow = found[found.share == 10].pivot(index="city", columns="period", values="slow_extra")
+    assert (slow.incident > 2).all() and (slow.after < -1).all()
+    city = found[found.period == "incident"].pivot(index="city", columns="share", values="city_extra")
+    assert (city[50] < city[10] - 1).all()
+    assert (found.slow_extra_error > 0).all()
+
+
+def test_the_cities_are_found_where_fetch_puts_them(cities, tmp_path, monkeypatch):
+    monkeypatch.delenv("HEDGEROW_DATA", raising=False)
+    monkeypatch.setattr(cities, "ROOT", tmp_path)
+    with pytest.raises(SystemExit, match="hedgerow fetch Anaheim"):
+        cities.data_file("../data/Anaheim_net.tntp")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/Anaheim_net.tntp").touch()
+    assert (tmp_path / "data/Anaheim_net.tntp").samefile(cities.data_file("../data/Anaheim_net.tntp"))
 
 
 def test_the_study_of_rates(tmp_path):
