@@ -1,4 +1,4 @@
-"""The figures and numbers of docs/study-noise.md, from the sweeps study_noise, study_floor and study_drift.
+"""The figures and numbers of docs/study-noise.md, from the sweeps study_noise, _days, _floor and _drift.
 
 Usage: python analysis/study_noise.py [RESULTS_FOLDER [OUTPUT_FOLDER]]
 """
@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SCOPE, AGENTS, STD, DECAY, RATE = (
     f"populations.*.{key}" for key in ("noise.scope", "agents", "noise.std", "rate.decay", "rate.initial")
 )
+VARIATION = "network.variation"
 PURE = 0.95  # the probability on one path from which a strategy counts as pure
 DRIFT_NOISE = 0.3  # σ in study_drift
 
@@ -78,6 +79,20 @@ def draw_curves(results: Any) -> Figure:
             print(
                 name, gap, fitted[[DECAY, "exponent", "low", "high", "theory"]].round(2).to_string(), sep="\n"
             )
+    return figure
+
+
+def draw_days(results: Any) -> Figure:
+    """Means over runs and over each doubling of the round, under the largest variation."""
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    for (name, runs), ax in zip(by_network(with_late_gap(results)), figure.subplots(1, 2), strict=True):
+        gaps = runs.groupby([VARIATION, STD, DECAY]).potential_gap
+        table = gaps.agg(["mean", "std", "count"])
+        table["error"] = half_width(table["std"].to_numpy(), table["count"].to_numpy())
+        print(name, table[["mean", "error"]].to_string(float_format="{:.1e}".format), sep="\n")
+        draw_crowd(name, runs[runs[VARIATION] == runs[VARIATION].max()], results.rounds, style.axes(ax))
+        ax.set_title(f"{name}: days that differ by {runs[VARIATION].max():.0%}", size=11)
+    ax.legend(ax.lines, runs[DECAY].unique(), title="Decay", frameon=False)
     return figure
 
 
@@ -166,10 +181,13 @@ def draw_drift(results: Any) -> Figure:
 
 def main(results: Path = ROOT / "results", figures: Path = ROOT / "docs/figures") -> None:
     figures.mkdir(parents=True, exist_ok=True)
-    noise, floor, drift = (hr.load(results / f"study_{name}") for name in ("noise", "floor", "drift"))
+    noise, days, floor, drift = (
+        hr.load(results / f"study_{name}") for name in ("noise", "days", "floor", "drift")
+    )
     drawn = {
         "noise": draw_maps(with_late_gap(noise)),
         "curves": draw_curves(noise),
+        "days": draw_days(days),
         "floor": draw_floor(with_late_gap(floor)),
         "drift": draw_drift(drift),
     }

@@ -68,11 +68,15 @@ def test_the_study_of_rates(tmp_path):
 
 def test_the_study_of_noise(tmp_path):
     shrunken("noise", tmp_path, {"rounds": 200, "sweep.replicates": 2}, std=[0.3], decay=[0, 0.5])
+    shrunken("days", tmp_path, {"rounds": 1000, "sweep.replicates": 2}, decay=[0, 0.5])
     shrunken("floor", tmp_path, {"sweep.replicates": 10}, initial=[0.5])
     shrunken("drift", tmp_path, {"rounds": 300, "record.every": 100, "sweep.replicates": 1}, decay=[0])
     script = runpy.run_path(str(ROOT / "analysis/study_noise.py"))
     script["main"](tmp_path, tmp_path)
-    assert len(list(tmp_path.glob("*.png"))) == 4
+    assert len(list(tmp_path.glob("*.png"))) == 5
+    days = script["with_late_gap"](hr.load(tmp_path / "study_days")).query("`network.variation` == 0.3")
+    gaps = days.pivot_table("potential_gap", "network", script["DECAY"], observed=True)
+    assert (gaps[0] > 3 * gaps[0.5]).all()
     floor = script["with_late_gap"](hr.load(tmp_path / "study_floor"))
     shared = floor[(floor[script["SCOPE"]] == "population") & (floor[script["STD"]] == 0.1)]
     assert shared.potential_gap.mean() == pytest.approx(7.1e-4, rel=0.15)
