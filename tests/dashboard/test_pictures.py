@@ -77,6 +77,23 @@ def test_every_picture_of_an_odd_scenario_is_sound(tab_of, case):
         tab.play()
 
 
+def test_a_citys_shares_are_those_of_the_chosen_trip_as_its_paths_grow(tab_of, tntp):
+    files = tntp / "SiouxFalls"
+    drivers = {"trips": files / "SiouxFalls_trips.tntp", "share": 0.5}
+    populations = {"a": drivers, "b": drivers | {"rate": {"initial": 0.1}}}
+    tab = tab_of(hr.Scenario(network={"file": files / "SiouxFalls_net.tntp"}, populations=populations))
+    tab.play(to=12)
+    tab.choose("population", "b")
+    tab.choose("trip", 3)
+    shown = picture(tab, "Shares of paths")
+    origin, destination = shown["trips"][3].split(" to ")
+    latest = tab.run.results.paths.query("round == 12 and population == 'b'")
+    rows = latest[(latest["origin"] == origin) & (latest["destination"] == destination)]
+    legend = {path: float(share) for path, share in (label.split(": ") for label, _ in shown["legend"])}
+    assert len(legend) > 1
+    assert legend == pytest.approx(dict(zip(rows["path"], rows["share"], strict=True)), abs=1e-3)
+
+
 def test_an_incident_is_named_and_marked_while_it_lasts(tab_of):
     event = {"round": 5, "edge": ["6>7", "7>6"], "capacity_factor": 0.4, "rounds": 5}
     tab = tab_of(hr.Scenario(rounds=20, events=[event], **GRID))

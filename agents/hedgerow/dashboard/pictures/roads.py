@@ -36,8 +36,8 @@ class RoadMap:
         self.labels = roads.edges["edge"].tolist()
         self.small = len(self.rows) <= MOST_ARROWS
         self.free = np.array(info["free_flow_costs"], float)[self.rows]
-        self.usual_flow = float(edges["flow"].max()) or 1.0
-        self.widest = 5 if self.small else float(np.clip(50 / len(self.rows) ** 0.5, 0.9, 5))
+        self.usual_flow = float(edges["flow"].quantile(1 if self.small else 0.95) or edges["flow"].max() or 1)
+        self.widest = 5 if self.small else float(np.clip(50 / len(self.rows) ** 0.5, 1.1, 4.5))
         fit = _fitting(roads.segments @ [1, -1j], margin=24 if self.small else 12)
         self.nodes = {name: complex(fit(at @ [1, -1j])) for name, at in roads.places.items()}
         self.courses = self._courses(fit(roads.segments @ [1, -1j]), roads.lanes)

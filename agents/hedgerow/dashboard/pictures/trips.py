@@ -31,9 +31,17 @@ class Trip:
         return f"{self.origin} to {self.destination}"
 
     def rows(self, table: pa.Table, columns: list[str]) -> pd.DataFrame:
-        for column, name in vars(self).items():
-            table = table.filter(pc.is_in(table[column], pa.array([name], pa.large_string())))
+        keys = ["origin", "destination", "population"]  # those that leave the fewest rows come first
+        table = table.select(keys + columns)
+        for key in keys:
+            table = table.filter(_is(table[key], getattr(self, key)))
         return with_plain_text(table.select(columns)).to_pandas()
+
+
+def _is(column: pa.ChunkedArray, name: str) -> pa.Array:
+    """By the name's number in each chunk, which is much faster than by its letters."""
+    found = [chunk.indices.to_numpy() == chunk.dictionary.index(name).as_py() for chunk in column.chunks]
+    return pa.array(np.concatenate([np.zeros(0, bool), *found]))
 
 
 def main_trips(paths: pd.DataFrame) -> dict[str, list[Trip]]:
