@@ -36,7 +36,11 @@ def summarise_sweep(results: Any) -> str:
 def _table(points: Points) -> list[str]:
     """Evenly spaced points, and those of the least and the most cost."""
     costs = points.final(points.cost)
-    shown = points.index[spaced(len(costs), SHOWN)].union([costs["mean"].idxmin(), costs["mean"].idxmax()])
+    shown = (
+        points.index[spaced(len(costs), SHOWN)]
+        .union([costs["mean"].idxmin(), costs["mean"].idxmax()])
+        .unique()
+    )
     columns = [points.labels.loc[shown, key].rename(short_key(key)) for key in points.values]
     if points.info["failed_runs"]:
         columns.append(points.failed[shown].rename("failed"))

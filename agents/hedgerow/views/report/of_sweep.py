@@ -67,9 +67,13 @@ def _what(points: Points, network: str) -> str:
     opening = f"This is a simulation of drivers who learn their routes on {network}. It was run{length}"
     if not points.axes:
         return f"{opening}, {times}."
-    values = {key: f"{short_key(key)} at {listed(points.labels[key].unique(), 6)}" for key in points.values}
+    values = {key: f"{short_key(key)} at {_values(points.labels[key].unique())}" for key in points.values}
     axes = "; ".join(", in step with ".join(values[key] for key in axis) for axis in points.axes)
     return f"{opening}, {times}, at each of {len(points.index):,} settings, or points: {axes}."
+
+
+def _values(labels: Any) -> str:
+    return listed(labels) if len(labels) <= 6 else f"{len(labels):,} values from {labels[0]} to {labels[-1]}"
 
 
 def _setting(points: Points, scenario: dict[str, Any], played: dict[str, Any]) -> list[Listing]:

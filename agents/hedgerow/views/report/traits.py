@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from hedgerow.views.points import overlap
+from hedgerow.views.points import overlap, short_key
 from hedgerow.views.words.wording import count, listed
 
 Settings = dict[str, Any]
@@ -47,10 +47,8 @@ def traits(scenario: Settings) -> pd.DataFrame:
 
 def _varied(name: str, own: tuple[str, ...], varied: list[str]) -> str:
     """A trait's phrase, if the sweep varies any of its keys."""
-    hit = [key for key in own if any(overlap(f"populations.{name}.{key}", each) for each in varied)]
-    if len(hit) > 1 and hit == list(own):  # a table that holds them all
-        hit = [own[0].partition(".")[0]]
-    return f"have their {listed(hit)} set by the sweep" if hit else ""
+    hit = [each for each in varied if any(overlap(f"populations.{name}.{key}", each) for key in own)]
+    return f"have {listed(map(short_key, hit))} set by the sweep" if hit else ""
 
 
 def _trips(each: Settings) -> str:
