@@ -12,6 +12,7 @@ from hedgerow.views.report.of_run import describe_run
 from hedgerow.views.report.of_sweep import describe_sweep
 from hedgerow.views.report.repeat import recipe
 from hedgerow.views.words.events import event_labels
+from hedgerow.views.words.outcomes import in_short
 from reports import TRIP, axes, braess, page_of, tables
 
 STEEP = {"edges": [{"from": "s", "to": "t", "cost": cost} for cost in ("1000*x^4", "1")]}
@@ -144,7 +145,7 @@ def test_a_sweep_gives_time_averages_outcomes_and_guarded_steps():
         )
         assert f"A guard cut {results.runs['guarded_steps'].sum()} steps short" in text
         assert "How the runs ended: " in text
-    assert list(tables(content)["points"]["Outcome"].str[:2]) == ["1 ", "1 "]
+    assert list(tables(content)["points"]["Outcome"]) == list(map(in_short, results.runs["outcome"]))
 
 
 def test_a_sweep_does_not_state_the_value_that_it_replaced():

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hedgerow.views import style
-from hedgerow.views.words.labels import LONGEST, shortened
+from hedgerow.views.words.labels import shortened
 
 NODES = st.sampled_from(
     ["Central Station", "Business District", "a", "a#2", "a ", "a  b", "a b", "x" * 40, "b, c"]
@@ -19,4 +19,4 @@ def test_things_that_differ_never_share_a_label(names):
 def test_long_city_paths_stay_short():
     paths = [">".join(map(str, [*range(20), turn, *range(20, 40)])) for turn in (100, 101)]
     assert list(shortened(paths).values()) == ["…>100>…", "…>101>…"]
-    assert len(shortened(paths[:1])[paths[0]]) == LONGEST
+    assert shortened(paths[:1])[paths[0]] == "0>1>2>3>4>5>…>36>37>38>39"

@@ -10,7 +10,7 @@ import tomli_w
 
 from hedgerow.views.words.file_names import FileNames
 from hedgerow.views.words.labels import differing, shortened
-from hedgerow.views.words.outcomes import tally
+from hedgerow.views.words.outcomes import in_short, tally
 from hedgerow.views.words.wording import number
 
 USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, and not the value listed
@@ -136,7 +136,8 @@ class Points:
     def outcomes(self, points: pd.Index) -> pd.Series:
         """What became of these points' runs, in words."""
         own = self.runs.loc[self.runs.index.isin(points), "outcome"]
-        return own.groupby(level=0).agg(tally).reindex(points, fill_value="")
+        words = tally if self.replicates > 1 else lambda one: in_short(one.iloc[0])
+        return own.groupby(level=0).agg(words).reindex(points, fill_value="")
 
     def describe(self, point: int) -> str:
         """A point's settings, and whether it lacks runs."""

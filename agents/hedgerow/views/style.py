@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -119,6 +120,15 @@ def value_axis(ax: Axes, values: pd.Series) -> None:
         ax.set_yscale("log")
     else:
         ax.yaxis.set_major_formatter("{x:,.10g}")
+
+
+def tame_spikes(ax: Axes, values: pd.Series) -> None:
+    """If a few values dwarf the rest, make the axis logarithmic but for a linear stretch around 0."""
+    largest = values.abs().max()
+    if largest > 50 * values.abs().median() > 0:
+        linear = 10 ** (np.ceil(np.log10(largest)) - 3)
+        ax.set_yscale("symlog", linthresh=linear)
+        ax.set_ylim(min(1.5 * values.min(), -linear / 5), 2 * largest)
 
 
 def save(figure: Any, file: Path, format: str | None = None, dpi: int = 200) -> None:

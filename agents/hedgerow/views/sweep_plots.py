@@ -49,6 +49,8 @@ def bands(
     if metric in LOGARITHMIC and len(means := rows["mean"][rows["mean"] > FLOOR]):
         ax.set_yscale("log")
         ax.set_ylim(bottom=means.min() / 3)  # a band that reaches 0 would squash the curves
+    elif metric.endswith("regret"):
+        style.tame_spikes(ax, rows["mean"])
     some = f"\n({len(shown)} of {len(groups):,} curves)" if len(shown) < len(groups) else ""
     style.legend(ax, key_names(keys) + some)
     return ax

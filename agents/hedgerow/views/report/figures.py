@@ -3,7 +3,7 @@
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogFormatter, LogLocator, MaxNLocator, NullLocator, ScalarFormatter
 from rich.cells import cell_len
 
 from hedgerow.views import fonts, style
@@ -45,10 +45,13 @@ def finished(picture: Picture, source: str) -> Any:
 
 
 def _plain_numbers(axis: Any) -> None:
-    """On a logarithmic axis, 0.01 and 1,000 are easier to read than typeset powers, and faster to draw."""
-    if not isinstance(axis.get_major_formatter(), LogFormatter):
-        return
+    """0.01 and 1,000,000 are easier to read than powers of ten, and faster to draw."""
+    formatter = axis.get_major_formatter()
     low, high = sorted(axis.get_view_interval())
+    if isinstance(formatter, ScalarFormatter) and high > 1e4:
+        axis.set_major_formatter("{x:,.10g}")
+    if not isinstance(formatter, LogFormatter):
+        return
     if 0 < high < 3 * low:
         axis.set_major_locator(MaxNLocator(4))
     elif 0 < high < 100 * low:

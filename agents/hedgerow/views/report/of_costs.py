@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -91,9 +90,7 @@ def _extra_costs(run: Run) -> Picture:
         extra["round"] <= max(first - (run.end - first) / 10, recovery.USUAL * (first - 1))
     ].max()
     ax = population_curves(style.axes(new_axes()), extra[~(extra["round"] < start)], "extra", "Extra cost")
-    if (worst := extra["extra"].max()) > 100 * extra["extra"][extra["round"] >= first].median() > 0:
-        ax.set_yscale("symlog", linthresh=10 ** (np.ceil(np.log10(worst)) - 3))
-        ax.set_ylim(0, 2 * worst)
+    style.tame_spikes(ax, extra["extra"][extra["round"] >= first])
     about = "What each population paid in each round beyond the cheapest known route for the same trip."
     reading = "A change sends this up, and it comes down as drivers adapt."
     return Picture("recovery", "Who recovered how fast", about, run.timed(ax), reading)

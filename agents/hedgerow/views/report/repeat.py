@@ -7,9 +7,10 @@ from typing import Any
 
 import tomli_w
 
-from hedgerow.views.words.file_names import FileNames
+from hedgerow.views.words.file_names import FileNames, leaves
 from hedgerow.views.words.wording import count, listed
 
+CODE_KEYS = ("rule", "name", "rate", "schedule", "controller")  # where Python objects go by <name>
 MOST_LETTERS = 100_000  # of a scenario on the page. One that holds large tables is written as a file
 
 
@@ -38,7 +39,8 @@ def recipe(info: dict[str, Any]) -> Recipe:
 
 
 def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
-    if objects := list(dict.fromkeys(_python_objects(scenario))):
+    code = (str(value) for key, value in leaves(scenario) if key in CODE_KEYS)
+    if objects := list(dict.fromkeys(name for name in code if re.fullmatch("<.*>", name))):
         yield (
             f"The scenario has only the name of the Python code {listed(objects)}. Get that from whoever"
             ' ran this, save it in a file, and write "file.py:name" in its place.'
@@ -49,17 +51,6 @@ def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
     reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
     if "assigned" in reasons or "removed" in reasons:
         yield "Drivers were changed or removed from Python during play, which the scenario does not record."
-
-
-def _python_objects(value: Any, key: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _python_objects(item, name.rpartition(".")[2])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _python_objects(item, key)
-    elif key in ("rule", "name", "rate", "schedule", "controller") and re.fullmatch("<.*>", str(value)):
-        yield value
 
 
 def _without_nulls(value: Any) -> Any:

@@ -31,18 +31,24 @@ class FileNames:
         return value
 
 
-def _named(value: Any, key: str = "") -> Iterator[str]:
-    """The files and folders that settings name, even those that a sweep replaced and never read."""
-    if isinstance(value, Mapping):
-        for name, item in value.items():
-            yield from _named(item, name.rpartition(".")[2])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _named(item, key)
-    elif isinstance(value, str) and PureWindowsPath(value[:3]).root:
-        if ".py:" in value:
+def leaves(settings: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Every plain value in nested settings, with the last part of its key."""
+    if isinstance(settings, Mapping):
+        for name, item in settings.items():
+            yield from leaves(item, name.rpartition(".")[2])
+    elif isinstance(settings, list):
+        for item in settings:
+            yield from leaves(item, key)
+    else:
+        yield key, settings
+
+
+def _named(scenario: dict[str, Any]) -> Iterator[str]:
+    """The files and folders that a scenario names, even those that a sweep replaced and never read."""
+    for key, value in leaves(scenario):
+        if isinstance(value, str) and ".py:" in value and key != "csv":
             yield value.rpartition(":")[0]
-        elif key in ("file", "nodes", "trips"):
+        elif key in ("file", "nodes", "trips") and PureWindowsPath(str(value)).root:
             yield value
 
 

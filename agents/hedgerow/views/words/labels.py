@@ -67,5 +67,9 @@ def _apart(texts: list[str], longest: int) -> dict[str, str]:
 
 
 def _cut(text: str, longest: int) -> str:
-    half = longest // 2
-    return text if len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
+    """Between a path's nodes if it can be, since part of a node's number reads as another node."""
+    if len(text) <= longest:
+        return text
+    head = text[: longest // 2 - 1]
+    tail = text[-(longest // 2) :]
+    return f"{head[: head.rfind('>') + 1] or head}…{tail[max(tail.find('>'), 0) :]}"

@@ -28,6 +28,10 @@ OUTCOMES = {
 }
 
 
+def in_short(outcome: str) -> str:
+    return OUTCOMES[outcome][0]
+
+
 def in_full(outcome: str) -> str:
     return OUTCOMES[outcome][1]
 
@@ -38,4 +42,4 @@ def tally(outcomes: Iterable[str]) -> str:
     '2 settled and 1 swinging'
     """
     counts = Counter(outcomes).most_common()
-    return listed((f"{times:,} {OUTCOMES[outcome][0]}" for outcome, times in counts), most=len(OUTCOMES))
+    return listed((f"{times:,} {in_short(outcome)}" for outcome, times in counts), most=len(OUTCOMES))

@@ -18,13 +18,14 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def apart(one: float, other: float) -> tuple[str, str]:
-    """Two numbers with enough digits to tell them apart, if eight will.
+    """Two numbers with enough digits to show how far apart they are, if eight will.
 
-    >>> apart(1.50012, 1.50034)
-    ('1.5001', '1.5003')
+    >>> apart(13.571, 13.542), apart(2.0, 2.0 + 1e-12)
+    (('13.57', '13.54'), ('2', '2'))
     """
-    texts = ((number(one, digits), number(other, digits)) for digits in range(3, 9))
-    return next((pair for pair in texts if pair[0] != pair[1]), (number(one), number(other)))
+    ratio = max(abs(one), abs(other)) / abs(one - other) if one != other else 1
+    digits = max(math.ceil(math.log10(ratio)) + 1, 3) if ratio < 1e7 else 3
+    return number(one, digits), number(other, digits)
 
 
 def percent(fraction: float) -> str:
