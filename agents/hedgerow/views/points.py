@@ -118,6 +118,14 @@ class Points:
     def has_intervals(self) -> bool:
         return bool((self.finals["half"] > 0).any())
 
+    @property
+    def since(self) -> str:
+        """From when regret and averages count, in words, unless that is round 1."""
+        rounds = set(self.info["restarts"])
+        if len(rounds) > 1:
+            return "each run's last restart"
+        return "" if rounds == {1} else f"round {max(rounds):,}"
+
     def varies(self, key: str) -> bool:
         return any(overlap(key, varied) for varied in self.values)
 

@@ -65,9 +65,10 @@ def cautions(points: Points) -> list[str]:
             f"A guard cut {count(guarded.sum(), 'step')} short, in {np.count_nonzero(guarded):,} of"
             f" {count(len(guarded), 'run')}, so those did not play their rates exactly."
         )
-    if (restarts := set(points.info["restarts"])) != {1}:
-        since = f"round {max(restarts):,}" if len(restarts) == 1 else "each run's last restart"
-        found.append(f"Regret and averages count only from {since}, where an event started them again.")
+    if points.since:
+        found.append(
+            f"Regret and averages count only from {points.since}, where an event started them again."
+        )
     if points.info["loss_scale_moves"]:
         found.append(
             "The game changes between points, and the loss scale ρ with it, so equal rates are not"

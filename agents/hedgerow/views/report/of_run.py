@@ -28,7 +28,7 @@ def describe_run(results: Any) -> Content:
         f"{_what(run, network)} {setting.ROUND}",
         setting.describe_populations(run.scenario, shares)
         + (DISCOVERY if run.info.get("discovering") else ""),
-        setting.describe_changes(run.scenario, run.changes),
+        setting.describe_changes(run.scenario, run.changes) + _removal(run),
         _settling(run),
         describe_costs(run),
     ]
@@ -56,6 +56,11 @@ def _what(run: Run, network: str) -> str:
         f" It ran for {count(run.end - 1, 'round')} on {network},"
         f" which has {count(len(run.edges), 'road')} and {count(nodes, 'junction')}{places}."
     )
+
+
+def _removal(run: Run) -> str:
+    since = run.info["last_round"]["game_since"]
+    return f" Some drivers were taken out from round {since:,} on." if since > run.since else ""
 
 
 def _settling(run: Run) -> str:

@@ -35,7 +35,8 @@ def describe_sweep(results: Any) -> Content:
         sections += _evidence(points, SweepPictures(points, event_labels(played)))
     if points.failed.any():
         sections.insert(3, Section("Failed runs", "", [every_failure(points)]))
-    source = f"({count(len(points.runs), 'run')} on {network})"
+    since = f"; final averages are from {points.since} on" if points.since else ""
+    source = f"({count(len(points.runs), 'run')} on {network}{since})"
     return Content(_headline(points), source, lead, sweep_findings.cautions(points), sections)
 
 
