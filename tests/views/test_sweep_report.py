@@ -168,3 +168,11 @@ def test_varied_files_show_only_as_much_of_their_folders_as_tells_them_apart(tmp
     assert {"2019/roads.csv", "2024/roads.csv"} <= set(cells(page, "points"))
     ticks = pictures_of(results)["who_pays"].get_xticklabels()
     assert [tick.get_text() for tick in ticks] == ["2019/roads.csv", "2024/roads.csv"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_gaps_that_are_all_zero_are_in_view(tmp_path):
+    network = {"edges": [{"from": "s", "to": "t", "cost": "x"}]}
+    ax = pictures_of(swept(tmp_path, {RATE: [1, 2]}, network=network))["gap_map"]
+    low, high = ax.get_ylim()
+    assert all(0 < low < gap < high for gap in ax.get_lines()[0].get_ydata())

@@ -35,7 +35,10 @@ def against_key(points: Points, metric: str, label: str, populations: list[Any])
     else:
         _name_points(points, ax.xaxis, points.index, points.axes)
         ax.set_xlim(-0.5, len(values) - 0.5)
-    ax.set(ylabel=label, yscale="log" if metric in LOGARITHMIC else "linear")
+    ax.set_ylabel(label)
+    if metric in LOGARITHMIC:
+        ax.set_ylim(means.min() / 2, 2 * (means + final["half"].fillna(0)).max())
+        ax.set_yscale("log")
     style.legend(ax)
     return ax
 
