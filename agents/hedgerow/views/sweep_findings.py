@@ -1,6 +1,7 @@
 """What a sweep found, in sentences that its summary and its report share."""
 
 import numpy as np
+import pandas as pd
 
 from hedgerow.views import summary
 from hedgerow.views.points import Points
@@ -26,14 +27,7 @@ def settling(points: Points) -> str:
 
 
 def total_cost(points: Points) -> str:
-    costs = points.final(points.cost)["mean"]
-    least, most = apart(costs.min(), costs.max())
-    if least == most:
-        return f"{COSTS[points.cost]} was {least}{' at every point' if costs.count() > 1 else ''}."
-    return (
-        f"{COSTS[points.cost]} was lowest at {least} ({points.describe(costs.idxmin())})"
-        f" and highest at {most} ({points.describe(costs.idxmax())})."
-    )
+    return f"{COSTS[points.cost]} was {_extremes(points, points.final(points.cost)['mean'])}."
 
 
 def who_paid(points: Points) -> str:
@@ -43,7 +37,8 @@ def who_paid(points: Points) -> str:
     spans = regrets.max(axis=1) - regrets.min(axis=1)
     unequal = regrets[spans > ALIKE * regrets.abs().max(axis=1)]
     if unequal.empty:
-        return _equal_regrets(points)
+        alike = ", about the same for all populations," if len(points.populations) > 1 else ""
+        return f"Average regret{alike} was {_extremes(points, regrets.max(axis=1))}."
     widest = spans.idxmax()
     row = regrets.loc[widest]
     most, least = apart(row.max(), row.min())
@@ -86,20 +81,12 @@ def failing(points: Points) -> str:
     )
 
 
-def _equal_regrets(points: Points) -> str:
-    regrets = points.regrets.max(axis=1)
-    who = (
-        "Average regret"
-        if len(points.populations) == 1
-        else "Average regret, about the same for all populations,"
-    )
-    least, most = apart(regrets.min(), regrets.max())
+def _extremes(points: Points, means: pd.Series) -> str:
+    least, most = apart(means.min(), means.max())
     if least == most:
-        return f"{who} was {least} a round."
-    return (
-        f"{who} ranged from {least} a round ({points.describe(regrets.idxmin())})"
-        f" to {most} ({points.describe(regrets.idxmax())})."
-    )
+        return least + (" at every point" if means.count() > 1 else "")
+    lowest = f"lowest at {least} ({points.describe(means.idxmin())})"
+    return f"{lowest} and highest at {most} ({points.describe(means.idxmax())})"
 
 
 def _doubt(points: Points, point: int) -> str:

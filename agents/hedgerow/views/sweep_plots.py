@@ -47,8 +47,9 @@ def bands(
         ax.fill_between(own["round"], low, high, color=colour, alpha=0.2, linewidth=0)
     curves.round_axis(ax, rows["round"], _words(metric))
     if metric in LOGARITHMIC and len(means := rows["mean"][rows["mean"] > FLOOR]):
+        top = np.fmax(rows["high"].max(), means.max())
+        ax.set_ylim(means.min() / 3, 2 * top)  # a band that reaches 0 would squash the curves
         ax.set_yscale("log")
-        ax.set_ylim(bottom=means.min() / 3)  # a band that reaches 0 would squash the curves
     elif metric.endswith("regret"):
         style.tame_spikes(ax, rows["mean"])
     some = f"\n({len(shown)} of {len(groups):,} curves)" if len(shown) < len(groups) else ""
