@@ -1,4 +1,4 @@
-"""The figures and numbers of docs/study-rates.md, from the sweeps study_decays and study_steps.
+"""The last part of docs/study-rates.md, from the sweeps study_decays and study_steps.
 
 Usage: python analysis/study_rates.py [RESULTS_FOLDER [OUTPUT_FOLDER]]
 """
@@ -43,29 +43,17 @@ def with_payments(folder: Path) -> pd.DataFrame:
 
 
 def draw_decays(runs: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(13, 6.6), layout="constrained")
-    panels = {
-        "relative_gap": ("relative gap, last round", LogNorm(1e-12, 1)),
-        "extra_average_regret": ("first's extra average regret (%)", SymLogNorm(0.01, vmin=-10, vmax=10)),
-        "extra_loss": ("first's extra loss, last round (%)", SymLogNorm(0.01, vmin=-10, vmax=10)),
-    }
-    for (name, rows), axes in zip(by_network(runs), figure.subplots(2, 3), strict=True):
-        for (value, (title, norm)), ax in zip(panels.items(), axes, strict=True):
-            sweep_plots.heat_map(rows, *DECAYS, value, ax=ax, norm=norm).set_title(
-                f"{name}: {title}", size=11
-            )
-            ax.images[0].colorbar.set_label("")
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    for (name, rows), ax in zip(by_network(runs), figure.subplots(1, 2), strict=True):
+        sweep_plots.heat_map(rows, *DECAYS, "relative_gap", ax=ax, norm=LogNorm(1e-12, 1))
+        ax.set_title(f"{name}: the last round", size=11)
     return figure
 
 
 def report_decays(runs: pd.DataFrame) -> None:
     for name, rows in by_network(runs):
         print(f"{name}: not settled at the decays {rows[rows.movement > STILL][DECAYS].to_numpy().tolist()}")
-        settled = rows[(rows.movement <= STILL) & (rows[DECAYS[0]] > rows[DECAYS[1]])]
-        extra = settled["extra_average_regret"]
         print(f"  elsewhere the gap is at most {rows[rows.movement <= STILL].relative_gap.max():.2g}")
-        print(f"  the slower half pays more in {(extra > 0).sum()} of {len(extra)} settled pairs,")
-        print(f"  by {extra.min():.2g}% to {extra.max():.2g}%")
 
 
 def with_fates(folder: Path) -> pd.DataFrame:
@@ -138,7 +126,7 @@ def report_steps(runs: pd.DataFrame, limits: list[StepLimits]) -> None:
 
 def main(results: Path = ROOT / "results", figures: Path = ROOT / "docs/figures") -> None:
     figures.mkdir(parents=True, exist_ok=True)
-    decays = with_payments(results / "study_decays")
+    decays = hr.load(results / "study_decays").runs
     report_decays(decays)
     style.save(draw_decays(decays), figures / "study_decays.png", dpi=75)
     folder = results / "study_steps"
