@@ -39,6 +39,7 @@ def test_the_study_of_cities(cities, tntp, tmp_path, monkeypatch, capsys):
     city = found[found.period == "incident"].pivot(index="city", columns="share", values="city_extra")
     assert (city[50] < city[10] - 1).all()
     assert (found.slow_extra_error > 0).all()
+    assert (found.query("period == 'incident' and share == 10").tuner_extra > 0.5).all()
 
 
 def test_the_cities_are_found_where_fetch_puts_them(cities, tmp_path, monkeypatch):
