@@ -1,5 +1,6 @@
 """Fitted rates are exact on Hedge, minimise the divergence on anything else, and say when they cannot."""
 
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -204,7 +205,7 @@ def test_paths_that_join_do_not_bias_the_fit(delay, guard):
         agent=1, population="a"
     )
     drivers = {"delay": delay, "rate": {"offset": 1}, "rule": {"name": "hedge"}}
-    info = {"scenario": {"guard": guard, "populations": {"a": drivers}}}
+    info = {"kind": "run", "loss_scale": 1.0, "guard": guard, "scenario": {"populations": {"a": drivers}}}
     run = SimpleNamespace(
         strategies=play.drop(columns="loss"), paths=play.drop(columns="probability"), info=info
     )
@@ -216,3 +217,48 @@ def test_an_agent_that_takes_one_path_gets_a_note_and_no_rate():
     fitted = hr.fit_rates(data.strategies.assign(chosen=[True, False] * 3), data.paths).iloc[0]
     assert np.isnan(fitted.initial)
     assert "one path a round" in fitted.note
+
+
+def on_a_grid(**drivers):
+    trip = {"origin": 0, "destination": 15, "mass": 2, "agents": 2, "rate": {"initial": 0.8, "decay": 0.3}}
+    return hr.Scenario(
+        network={"name": "grid", "size": [4, 4]}, populations={"a": trip | drivers}, **RECORDED
+    )
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+def test_a_run_that_discovers_paths_is_recovered_exactly(delay):
+    closure = {"round": 10, "edge": "0>1", "closed": True, "rounds": 10}
+    results = hr.run(on_a_grid(paths="discover", delay=delay).replace({"events": [closure]}))
+    assert results.paths.groupby("round").size().nunique() > 2
+    np.testing.assert_allclose(hr.fit_rates(results)[["initial", "decay"]], [[0.8, 0.3]] * 2, 1e-9)
+
+
+def test_a_run_that_samples_gets_no_rate_from_its_results_or_its_tables():
+    results = hr.run(on_a_grid(sample=True))
+    for fitted in hr.fit_rates(results), hr.fit_rates(results.strategies, results.paths):
+        assert fitted.initial.isna().all()
+        assert fitted.note.str.contains("one path a round").all()
+
+
+@pytest.mark.parametrize("key", ["loss_scale", "guard", "scenario"])
+def test_what_run_json_has_lost_takes_no_default(tmp_path, key):
+    hr.run(icml(RECORDED), tmp_path)
+    manifest = json.loads((tmp_path / "run.json").read_text())
+    del manifest[key]
+    (tmp_path / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(hr.HedgerowError, match=rf"run\.json.*{key}"):
+        hr.fit_rates(tmp_path)
+
+
+def test_one_file_or_a_scenario_is_told_what_to_pass(lab):
+    with pytest.raises(hr.HedgerowError, match="Pass two tables"):
+        hr.fit_rates(lab / "strategies.csv")
+    with pytest.raises(hr.HedgerowError, match=r"expected a run's results.* got Scenario"):
+        hr.fit_rates(icml(RECORDED))
+
+
+def test_those_who_do_not_sample_keep_their_rate_beside_those_who_do(tmp_path):
+    hr.run(icml(RECORDED).replace({"populations.a.sample": True}), tmp_path)
+    for tables in [tmp_path], [tmp_path / "strategies.csv", tmp_path / "paths.csv"]:
+        assert hr.fit_rates(*tables).initial.isna().tolist() == [True, False]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,23 @@ from hedgerow.fitting.likelihood import Steps
 from hedgerow.fitting.transitions import transitions
 from hedgerow.inputs.frames import is_frame
 from hedgerow.inputs.observations import observed_file, read_observations
-from hedgerow.learning.rules import GUARD, RULES
-from hedgerow.results.folder import MANIFEST
+from hedgerow.learning.rules import RULES
+from hedgerow.results.manifest import MANIFEST
 from hedgerow.results.results import load
 
 EQUAL = 1e-8  # a step whose losses have a relative standard deviation below this says nothing of its rate
 LOOSEST = np.array([[1.0], [0.5]])  # standard errors of ln(initial) and decay beyond which a fit says nothing
 SAMPLES = "it takes one path a round, and sees losses that the tables do not hold"
+
+
+@dataclass(frozen=True)
+class Known:
+    """What run.json says of the play. The defaults are for tables that come without one."""
+
+    kind: str = "run"
+    loss_scale: float = 1.0
+    guard: float = False
+    populations: Mapping[str, Any] = field(default_factory=dict)
 
 
 def fit_rates(
@@ -50,17 +61,18 @@ def fit_rates(
         if value is not None and not 0 < value < math.inf:
             raise HedgerowError(f"{name} should be a positive number, got {value}.")
     tables = _tables(observed, paths, columns or {})
-    info = getattr(tables, "info", {})
+    known = _known(tables)
     with located(observed if isinstance(observed, str | Path) and paths is None else None):
-        if info.get("kind", "run") != "run":
-            raise HedgerowError(f"this is a {info['kind']}. Rates are fitted to one run.")
-        agents, steps = _steps(tables, info, offset, (_guard(info) if guard is None else guard) or math.inf)
+        if known.kind != "run":
+            raise HedgerowError(f"this is a {known.kind}. Rates are fitted to one run.")
+        guard = (known.guard if guard is None else guard) or math.inf
+        agents, steps = _steps(tables, known.populations, offset, guard)
     unfit = {
-        "its rule is not Hedge": _other_rules(agents, info),
-        SAMPLES: _sampling(agents, tables.strategies, info),
+        "its rule is not Hedge": _other_rules(agents, known.populations),
+        SAMPLES: _sampling(agents, tables.strategies),
     }
     with np.errstate(all="ignore"):  # what the play leaves undefined is NaN, and gets a note
-        found = _estimates(steps, loss_scale or info.get("loss_scale", 1.0), unfit)
+        found = _estimates(steps, loss_scale or known.loss_scale, unfit)
     return pd.concat([agents["agent"], found, agents.drop(columns="agent")], axis=1)
 
 
@@ -68,9 +80,13 @@ def _tables(observed: Any, paths: Any, columns: Mapping[str, str]) -> Any:
     """Something that has the tables `strategies` and `paths`."""
     if paths is not None:
         return read_observations(observed, paths, columns)
-    if is_frame(observed):
-        raise HedgerowError("the losses are missing. Pass two tables: fit_rates(strategies, paths).")
     folder = Path(observed) if isinstance(observed, str | Path) else None
+    if is_frame(observed) or (folder and folder.is_file()):
+        raise HedgerowError("the losses are missing. Pass two tables: fit_rates(strategies, paths).")
+    if not (folder or hasattr(observed, "info") or hasattr(observed, "strategies")):
+        raise HedgerowError(
+            f"expected a run's results, a folder or two tables, got {type(observed).__name__}."
+        )
     if folder and not (folder / MANIFEST).exists():
         return read_observations(observed_file(folder, "strategies"), observed_file(folder, "paths"), columns)
     if columns:
@@ -78,21 +94,20 @@ def _tables(observed: Any, paths: Any, columns: Mapping[str, str]) -> Any:
     return load(folder) if folder else observed
 
 
-def _guard(info: dict[str, Any]) -> float:
-    """The run's guard, or 0 if it had none."""
-    scenario = info.get("scenario", {})
-    stated = info.get("guard", scenario.get("guard"))
-    if isinstance(stated, int | float):
-        return float(stated)
-    return GUARD if scenario.get("loss_scale") == "equilibrium" else 0.0
+def _known(tables: Any) -> Known:
+    if not hasattr(tables, "info"):
+        return Known()
+    info = tables.info
+    if info["kind"] != "run":
+        return Known(info["kind"])
+    return Known("run", info["loss_scale"], info["guard"], info["scenario"]["populations"])
 
 
 def _steps(
-    observed: Any, info: dict[str, Any], offset: float | None, guard: float
+    observed: Any, populations: Mapping[str, Any], offset: float | None, guard: float
 ) -> tuple[pd.DataFrame, Steps]:
     """The agents, and those of their steps in which the losses differed."""
     strategies = observed.strategies
-    populations = info.get("scenario", {}).get("populations", {})
     delays = {name: each["delay"] for name, each in populations.items()}
     cells = _informative(transitions(strategies, observed.paths, delays), guard)
     agents = strategies.filter(["agent", "population"]).drop_duplicates("agent", ignore_index=True)
@@ -125,21 +140,14 @@ def _informative(cells: pd.DataFrame, guard: float) -> pd.DataFrame:
     return cells[variance > EQUAL**2 * mean(cells["loss"] ** 2)]
 
 
-def _other_rules(agents: pd.DataFrame, info: dict[str, Any]) -> Bools:
+def _other_rules(agents: pd.DataFrame, populations: Mapping[str, Any]) -> Bools:
     """The agents that run.json knows to follow another built-in rule. A user's own may be Hedge."""
-    populations = info.get("scenario", {}).get("populations", {})
     others = [name for name, each in populations.items() if each["rule"]["name"] in RULES.keys() - {"hedge"}]
     return agents["population"].isin(others).to_numpy() if others else np.zeros(len(agents), bool)
 
 
-def _sampling(agents: pd.DataFrame, strategies: pd.DataFrame, info: dict[str, Any]) -> Bools:
+def _sampling(agents: pd.DataFrame, strategies: pd.DataFrame) -> Bools:
     """The agents that took one path a round."""
-    if populations := info.get("scenario", {}).get("populations"):
-        return (
-            agents["population"]
-            .isin([name for name, each in populations.items() if each.get("sample")])
-            .to_numpy()
-        )
     takers = strategies["agent"][strategies["chosen"].notna()] if "chosen" in strategies else []
     return agents["agent"].isin(takers).to_numpy()
 
