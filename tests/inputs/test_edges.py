@@ -6,11 +6,12 @@ from hedgerow.errors import HedgerowError
 from hedgerow.game.osm import with_bpr_costs
 from hedgerow.inputs.builtin import NAMES, builtin_network
 from hedgerow.inputs.edges import network_from_edges
-from hedgerow.scenario.roads import NetworkSection, build_network
+from hedgerow.scenario.roads import NetworkSection, build_roads
 
 
 def network_from_graph(graph, **keys):
-    return build_network(NetworkSection(graph=graph, **keys))
+    section = NetworkSection(graph=graph, **keys)
+    return build_roads(section, section.choices()).network
 
 
 def edges(*triples):

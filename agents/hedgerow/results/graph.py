@@ -1,15 +1,11 @@
 """Results as a networkx graph, for mapping them where the network came from."""
 
-import hashlib
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hedgerow.errors import HedgerowError
-from hedgerow.scenario.roads import NetworkSection, build_network
 
 _NOT_ATTRIBUTES = ("round", "from", "to")
 
@@ -30,7 +26,7 @@ def graph_of(results: Any) -> Any:
     node = int if about.get("whole_nodes") else str
     graph = nx.MultiDiGraph(crs=about.get("crs") or info.get("reading", {}).get("network", {}).get("crs", ""))
     graph.add_nodes_from(node(name) for name, _ in given.get("nodes", []))
-    graph.add_nodes_from((node(name), {"x": x, "y": y}) for name, (x, y) in _positions(info).items())
+    graph.add_nodes_from((node(name), {"x": x, "y": y}) for name, (x, y) in info.get("positions", {}).items())
     rows = list(_last_rows(results))
     keys = about.get("keys", [])
     for row, key in zip(rows, keys if len(keys) == len(rows) else [None] * len(rows), strict=True):
@@ -58,19 +54,3 @@ def _last_rows(results: Any) -> Iterator[dict[str, Any]]:
         yield {
             name: ("" if name == "id" else np.nan) if value is None else value for name, value in row.items()
         }
-
-
-def _positions(info: dict[str, Any]) -> dict[str, list[float]]:
-    """Those in run.json, or else those of the network, if its files are as they were."""
-    if "positions" in info:
-        return info["positions"]
-    with suppress(HedgerowError, OSError):
-        if all(
-            hashlib.sha256(Path(file).read_bytes()).hexdigest() == was for file, was in info["inputs"].items()
-        ):
-            network = build_network(NetworkSection(**info["scenario"]["network"]))
-            points = [] if network.positions is None else network.positions.tolist()
-            return {
-                name: xy for name, xy in zip(network.nodes, points, strict=False) if np.isfinite(xy).all()
-            }
-    return {}

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located
-from hedgerow.game.network import Network
 from hedgerow.inputs.builtin import builtin_network
 from hedgerow.inputs.edges import read_graph
 from hedgerow.inputs.files import read_roads
@@ -120,8 +119,3 @@ def build_roads(section: NetworkSection, choices: Choices) -> Roads:
     with located("network.tolls"):
         tolls[[roads.network.edge(label) for label in section.tolls]] += list(section.tolls.values())
     return dataclasses.replace(roads, network=dataclasses.replace(roads.network, tolls=tolls))
-
-
-def build_network(section: NetworkSection) -> Network:
-    """The network without what depends on the trips, such as its zones."""
-    return build_roads(section, section.choices()).network
