@@ -162,9 +162,9 @@ def test_an_unusual_order_with_an_unknown_title_is_refused(write):
         read_network(write("a.tntp", "~ from to length capacity minutes b power\n1 2 7 10 2 0.5 2\n"))
 
 
-def test_a_links_file_that_was_cut_short_is_reported(write, caplog):
-    read_network(write("a.tntp", LINKS.rsplit("\n", 2)[0]), toll_factor=0)
-    assert "declares 3 links and holds 2" in caplog.text
+def test_a_links_file_that_was_cut_short_is_refused(write):
+    with pytest.raises(HedgerowError, match="holds 2 links, but <NUMBER OF LINKS> is 3"):
+        read_network(write("a.tntp", LINKS.rsplit("\n", 2)[0]), toll_factor=0)
 
 
 @pytest.mark.parametrize(

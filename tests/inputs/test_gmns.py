@@ -142,3 +142,49 @@ def test_an_edges_own_time_is_kept(city):
 def test_links_without_a_speed_still_have_the_zones_of_their_nodes(gmns, titles, cells):
     scenario = gmns(f"from_node_id,to_node_id,{titles} / 10,20,{cells}")
     assert hr.solve(scenario).total_cost == pytest.approx(11500)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "name;long_length;speed / town;meter;kph",
+        "name\tlong_length\tspeed / town\tmeter\tkph",
+        "Settings / name,long_length,speed / town,meter,kph",
+        "sep=; / long_length;speed / meter;kph",
+    ],
+)
+def test_the_config_is_read_however_it_was_saved(gmns, config):
+    scenario = gmns(f"{LINK} / a,10,20,1,1,5000,30,2,500,0", config=config)
+    assert read_game(scenario).network.costs([0]) == pytest.approx([10])
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (" / ", "no column is titled long_length or speed"),
+        ("long_length,speed", "has 0 rows"),
+        ("long_length,speed / unit,unit / meter,kph", "has 2 rows"),
+        ("long_length,speed / meter,", "only one of length and speed"),
+    ],
+)
+def test_a_config_whose_units_would_be_lost_is_refused(gmns, config, message):
+    with pytest.raises(hr.HedgerowError, match=message):
+        read_game(gmns(f"{LINK} / a,10,20,1,1,5000,30,2,500,0", config=config))
+
+
+def test_a_config_need_not_have_units(gmns):
+    reading = read_game(gmns(f"{LINK} / a,10,20,1,1,5,30,2,500,0", config="dataset_name;crs / town;4326"))
+    assert reading.network.costs([0]) == pytest.approx([10])
+    assert reading.facts["network"]["crs"] == "EPSG:4326"
+
+
+@pytest.mark.parametrize("config", [None, "long_length,speed / mile,mph"])
+def test_units_in_the_titles_give_minutes_too(gmns, config):
+    titles = LINK.replace("length,free_speed", "length (m),free_speed [km/h]")
+    reading = read_game(gmns(f"{titles} / a,10,20,1,1,5000,30,2,500,0", config=config))
+    assert reading.network.costs([0]) == pytest.approx([10])
+
+
+def test_negative_lanes_do_not_cancel_a_negative_capacity(gmns):
+    with pytest.raises(hr.HedgerowError, match="line 2: lanes must be"):
+        read_game(gmns(f"{LINK} / a,10,20,1,1,5,30,-2,-500,0"))

@@ -305,3 +305,38 @@ def test_a_travel_time_is_in_seconds_only_in_openstreetmaps_tables(scenario):
     refused(scenario(links), 'columns = { free_flow_time = "travel_time" }')
     assert total(scenario("u,v,osmid,length,travel_time,capacity / 1,2,7,500,60,1e9")) == 1000
     refused(scenario("u;v;osmid;length;maxspeed / 1;2;7;500,5;30"), "line 2: length must be a number")
+
+
+@pytest.mark.parametrize("title", ["n", "p"])
+def test_an_exponent_under_a_single_letter_is_not_passed_over(scenario, title):
+    links = f"from,to,t0,capacity,b,{title} / 1,2,10,500,1,2"
+    refused(scenario(links), f'power = "{title}"')
+    assert total(scenario(links, columns={"power": title})) == 50000
+    assert total(hr.Scenario(**inputs_of_format_1(scenario(links).as_json()))) == 170000
+
+
+@pytest.mark.parametrize("title", ["a", "alpha"])
+def test_b_after_a_is_offered_as_the_exponent(scenario, title):
+    links = f"from,to,t0,capacity,{title},b / 1,2,10,500,1,2"
+    refused(scenario(links), f'columns = {{ b = "{title}", power = "b" }}')
+    assert total(scenario(links, columns={"b": title, "power": "b"})) == 50000
+
+
+def test_a_cost_beside_the_rest_of_a_bpr_curve_may_be_its_free_flow_time(scenario):
+    links = "from,to,cost,capacity,alpha,beta / 1,2,10,500,1,2"
+    refused(scenario(links), 'are constant.* columns = { free_flow_time = "cost" }')
+    assert total(scenario(links, columns={"free_flow_time": "cost"})) == 50000
+    assert total(scenario(links, columns={"cost": "cost"})) == 10000
+    assert total(hr.Scenario(**inputs_of_format_1(scenario(links).as_json()))) == 10000
+    assert total(scenario("from,to,cost,capacity,alpha,beta / 1,2,x/100,500,1,2")) == 10000
+
+
+def test_lanes_that_the_scenario_names_multiply_the_capacity(scenario):
+    links = "from,to,t0,capacity,lanes / 1,2,10,500,2"
+    assert total(scenario(links)) == 34000
+    assert total(scenario(links, columns={"lanes": "lanes"})) == 11500
+
+
+@pytest.mark.parametrize("toll", ["yes: 5", "north 2.50"])
+def test_a_toll_that_only_begins_like_yes_or_no_is_not_free(scenario, toll):
+    refused(scenario(f"from,to,cost,toll / 1,2,1,{toll}"), "line 2: toll must be one number")

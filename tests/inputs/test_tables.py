@@ -242,3 +242,31 @@ def test_a_dataframes_names_and_digits_survive(scenario):
     assert pairs(scenario(links, trips)) == [
         (o, str(2**60 + 1), m) for o, m in zip(names, masses, strict=True)
     ]
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+@pytest.mark.parametrize(("side", "top"), [("origin", "destination"), ("destination", "origin")])
+def test_a_pivot_table_of_pandas_is_not_transposed(scenario, side, top, as_file):
+    trips = TRIPS.rename(columns={"O": "origin", "D": "destination"})
+    matrix = trips.pivot_table(index=side, columns=top)
+    assert sorted(pairs(scenario(ROAD, matrix.to_csv() if as_file else matrix))) == BOTH_WAYS
+
+
+def test_a_pivot_table_in_a_workbook_is_not_transposed(scenario, tmp_path):
+    pytest.importorskip("openpyxl")
+    TRIPS.pivot_table(index="O", columns="D").to_excel(tmp_path / "trips.xlsx")
+    assert pairs(scenario(ROAD, tmp_path / "trips.xlsx")) == BOTH_WAYS
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_periods_in_an_index_without_a_name_are_not_added_up(scenario, as_file):
+    trips = pd.concat({"AM": TRIPS, "PM": TRIPS})
+    trips = trips.to_csv() if as_file else trips
+    with pytest.raises(hr.HedgerowError, match=r'"PM" here, and "AM" .* Give that column a title'):
+        read_game(scenario(ROAD, trips))
+    assert read_game(scenario(ROAD, trips, {"rows": "all"})).demand.masses.sum() == 2020
+
+
+def test_an_index_that_counts_the_rows_tells_no_pair_apart(scenario):
+    trips = pd.concat([TRIPS, TRIPS], ignore_index=True).to_csv()
+    assert read_game(scenario(ROAD, trips)).demand.masses.sum() == 2020

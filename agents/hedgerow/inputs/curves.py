@@ -16,7 +16,7 @@ from hedgerow.inputs.table import Table, Unstated, columns_line
 DEFAULT_KEYS = ("default_speed", "default_lanes", "lane_capacity")
 _BPR_DEFAULTS = {"b": 0.15, "power": 4.0}
 _LIKE_BPR = re.compile(
-    r"al(ph|f)a|beta|[αβ]|power|expon|coef|^(a|b|exp|pow|bpr|bpr.?[abnp]|b.(value|factor))$"
+    r"al(ph|f)a|beta|[αβ]|power|expon|coef|^([abnp]|exp|pow|bpr|bpr.?[abnp]|b.(value|factor))$", re.IGNORECASE
 )
 _PER_LANE = re.compile(r"(per|/)[\W_]*(lane|ln)|phpl|^lane", re.IGNORECASE)
 _OSM_TITLES = {"osmid", "highway", "maxspeed", "speed_kph"}
@@ -45,7 +45,23 @@ def formula_rows(table: Table) -> Bools:
             f"the BPR curve, or {cost} for the cost.",
             "cost",
         )
+    if "cost" not in table.stated and given.any():
+        _check_no_curve_is_lost(table)
     return given
+
+
+def _check_no_curve_is_lost(table: Table) -> None:
+    """A constant cost beside a BPR curve's other columns may be meant as its free-flow time."""
+    curve = "capacity" in table and ("b" in table or "power" in table)
+    if curve and "free_flow_time" not in table and not any("x" in cost for cost in table["cost"]):
+        time, cost = (
+            columns_line({**table.stated, key: table.title("cost")}) for key in ("free_flow_time", "cost")
+        )
+        raise Unstated(
+            f"the costs are constant, so the capacities and BPR columns would count for nothing. "
+            f"Write {time} if they are free-flow times, or {cost} if they are the whole cost.",
+            "cost",
+        )
 
 
 def plain_times(table: Table, formulas: Bools, choices: Choices) -> Times:
@@ -88,20 +104,23 @@ def _shape(table: Table, name: str, curved: Bools, defaults: bool) -> Floats:
     """b or power. It takes no default beside a column that seems to be meant for it."""
     values = table.numbers(name) if curved.any() else np.zeros(len(table))
     absent = np.isnan(values) & (defaults or name not in table)
-    for title, cells in table.others().items():
-        if name not in table.stated and _LIKE_BPR.search(title.lower()):
-            fix = columns_line({**table.stated, name: title})
-            require(
-                ~(absent & curved & np.array(cells, dtype=object).astype(bool)),
-                f'it has no "{name}", but has "{title}". For free_flow_time·(1 + b·(x/capacity)^power), '
-                f'write {fix} if that is it, or {name} = "" there for the usual {_BPR_DEFAULTS[name]:g}.',
-                table.place,
+    for title in () if name in table.stated else filter(_LIKE_BPR.search, table.others()):
+        if (lost := absent & curved & np.array(table.others()[title], dtype=object).astype(bool)).any():
+            after_a = name == "power" and title.lower() in ("a", "alpha") and "b" in table
+            meant = {"b": title, "power": table.title("b")} if after_a else {name: title}
+            raise Unstated(
+                f'{table.place(int(lost.argmax()))}: it has no "{name}", but has "{title}". For '
+                f"free_flow_time·(1 + b·(x/capacity)^power), write {columns_line({**table.stated, **meant})} "
+                f'if that is it, or {name} = "" there for the usual {_BPR_DEFAULTS[name]:g}.',
+                name,
             )
     return np.where(absent, _BPR_DEFAULTS[name], values)
 
 
 def _capacities(table: Table) -> tuple[Floats, dict[str, Any]]:
-    per_lane = "capacity" in table and _PER_LANE.search(table.title("capacity"))
+    per_lane = "capacity" in table and (
+        _PER_LANE.search(table.title("capacity")) or table.stated.get("lanes")
+    )
     if "total_capacity" in table and (
         per_lane or "capacity" not in table or "total_capacity" in table.stated
     ):

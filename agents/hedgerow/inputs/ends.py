@@ -15,11 +15,13 @@ from hedgerow.inputs.titles import bare, means
 _YES = r"y|yes|t|true|1"
 _NO = r"n|no|f|false|0"
 _BOTH = r"b|both.*|(two|2).?way|bidir.*"
+_WITH_DECIMALS = re.compile(r"\d+\.\d*[1-9]\d*")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 def speller(names: Iterable[str]) -> Callable[[str], str]:
     """Node 3.0 is node 3, unless others such as 3.1 show that the decimals are part of the names."""
-    return str if any(re.fullmatch(r"\d+\.\d*[1-9]\d*", name) for name in set(names)) else whole
+    return str if any(map(_WITH_DECIMALS.fullmatch, set(names))) else whole
 
 
 def with_plain_ends(table: Table) -> tuple[Table, Callable[[str], str]]:
@@ -106,7 +108,7 @@ def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
     edges = set(zip(tails, heads, strict=True))
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(tails + heads):
-        if re.fullmatch(r"\d[.,]\d+E\+\d\d", name):
+        if _ROUNDED.fullmatch(name):
             row = (tails if name in tails else heads).index(name)
             raise HedgerowError(
                 f"{place(row)}: a spreadsheet has rounded the node "

@@ -13,6 +13,7 @@ from hedgerow.game.network import Demand, Network
 from hedgerow.inputs import gmns, links, tntp
 from hedgerow.inputs.edges import read_graph
 from hedgerow.inputs.forms import TABLES, Source, form_of, read_text
+from hedgerow.inputs.gmns_units import read_units
 from hedgerow.inputs.graphml import parse_graphml
 from hedgerow.inputs.omx import read_omx
 from hedgerow.inputs.placing import place_trips
@@ -89,7 +90,7 @@ def _read_link_table(source: Source, choices: Choices) -> Roads:
     table = read_table(source, links.NAMES, ("from", "to"), choices.columns or {}, choices.sheet)
     nodes = choices.nodes or (gmns.beside(source, "node") if gmns.has_its_ends(table) else None)
     if gmns.is_gmns(table, nodes is not None):
-        units = gmns.read_units(gmns.beside(source, "config"))
+        units = read_units(gmns.beside(source, "config"))
         roads = links.read_links(gmns.with_vdf_first(table), choices, units=units)
         facts = roads.facts | ({"crs": units.crs} if units.crs else {})
         roads = replace(roads, facts=facts, zone_nodes={} if isinstance(source, Path) else None)

@@ -61,12 +61,12 @@ def read_text(path: Path) -> str:
         raise HedgerowError(f"{error}. Check the file's name and folder.") from None
 
 
-def library(name: str, extra: str) -> Any:
-    """A library that only one of our extras installs."""
+def library(name: str) -> Any:
+    """A library that is needed for only one form."""
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise HedgerowError(f'reading it needs {name}. Run: pip install "hedgerow[{extra}]"') from None
+        raise HedgerowError(f"reading it needs {name}. Run: pip install {name}") from None
 
 
 @contextmanager

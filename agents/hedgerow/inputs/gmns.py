@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +12,16 @@ from hedgerow.errors import HedgerowError, located
 from hedgerow.game.costs.edge_costs import require
 from hedgerow.inputs.curves import Times
 from hedgerow.inputs.forms import Source
+from hedgerow.inputs.gmns_units import Units
 from hedgerow.inputs.roads import Choices, Roads, position
 from hedgerow.inputs.sheets import read_table
 from hedgerow.inputs.table import Table, whole
 from hedgerow.inputs.titles import bare
 
-_MILE = 1609.344
-_METRES = {"mi(les?)?": _MILE, "km|kilomet(er|re)s?": 1e3, "m|met(er|re)s?": 1.0, "ft|f(oo|ee)t": 0.3048}
-_METRES_AN_HOUR = {
-    "mph|mi(les?)?(per)?h(ou)?r?": _MILE,
-    "kph|kmph|(km|kilomet(er|re)s?)(per)?h(ou)?r?": 1e3,
-    "mps|(m|met(er|re)s?)(per)?s(ec(ond)?)?": 3600.0,
-}
 _VDF = {"vdffftt1": "free_flow_time", "vdfcap1": "total_capacity", "vdfalpha1": "b", "vdfbeta1": "power"}
 _NOT_CARS = re.compile(  # a use, or a kind of link
     r"w|b|walk|ped(estrian)?|foot(way)?|sidewalk|bike(way)?|bicycle|cycleway|bus|transit|(light_)?rail|tram"
 )
-
-
-@dataclass(frozen=True)
-class Units:
-    ratio: float = 1.0  # the unit of length, over the distance that a unit of speed covers in an hour
-    names: str = "length and speed in the same unit of distance"
-    crs: str = ""
 
 
 def has_its_ends(table: Table) -> bool:
@@ -66,26 +53,6 @@ def with_vdf_first(table: Table) -> Table:
     return replace(table, found={**table.found, **vdf})
 
 
-def read_units(config: Path | None) -> Units:
-    if config is None:
-        return Units()
-    with located(config.name):
-        table = read_table(config, ("long_length", "speed", "crs"), (), {})
-        length, speed, crs = ("".join(table[name][:1]) for name in ("long_length", "speed", "crs"))
-        crs = f"EPSG:{crs}" if crs.isdecimal() else crs
-        if not (length and speed):
-            return Units(crs=crs)
-        ratio = _size(length, _METRES, "mile, km, m or ft") / _size(speed, _METRES_AN_HOUR, "mph, kph or m/s")
-    return Units(ratio, f"length in {length} and speed in {speed}, as {config.name} says", crs)
-
-
-def _size(unit: str, sizes: dict[str, float], known: str) -> float:
-    for pattern, size in sizes.items():
-        if re.fullmatch(pattern, bare(unit)):
-            return size
-    raise HedgerowError(f'the unit "{unit}" is unknown. Use {known}.')
-
-
 def link_times(table: Table, formulas: Bools, units: Units, choices: Choices) -> Times:
     """Minutes from length and speed, and capacity from lanes, where no volume-delay column gives them."""
     time = table.numbers("free_flow_time")
@@ -106,7 +73,9 @@ def link_times(table: Table, formulas: Bools, units: Units, choices: Choices) ->
         ~untimed | (np.isfinite(length) & (length >= 0)), "length must be a number, 0 or more.", table.place
     )
     require(~untimed | (speed > 0), "free_speed must be a number above 0.", table.place)
-    time[untimed] = 60 * units.ratio * length[untimed] / speed[untimed]
+    require(~unsized | ~(lanes < 0), "lanes must be a number, 0 or more.", table.place)
+    hours, unit_names = units.hours(table) if untimed.any() else (1.0, "")
+    time[untimed] = 60 * hours * length[untimed] / speed[untimed]
     per_lane = np.where(np.isnan(per_lane), choices.lane_capacity or np.nan, per_lane)
     capacity[unsized] = (per_lane * np.where(np.isnan(lanes), choices.default_lanes or 1, lanes))[unsized]
     took = {"speed": lacking["default_speed"], "lanes": unsized & np.isnan(lanes)}
@@ -118,7 +87,7 @@ def link_times(table: Table, formulas: Bools, units: Units, choices: Choices) ->
         "capacity_per_lane": bool(unsized.any()),
     }
     return Times(
-        np.where(closed, np.inf, time), capacity, facts | ({"units": units.names} if untimed.any() else {})
+        np.where(closed, np.inf, time), capacity, facts | ({"units": unit_names} if unit_names else {})
     )
 
 

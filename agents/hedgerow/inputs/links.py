@@ -11,6 +11,7 @@ from hedgerow.game.costs.edge_costs import Place
 from hedgerow.inputs import gmns
 from hedgerow.inputs.curves import build_costs, formula_rows, plain_times
 from hedgerow.inputs.ends import with_plain_ends, with_ways_back
+from hedgerow.inputs.gmns_units import Units
 from hedgerow.inputs.roads import Choices, Positions, Roads, assemble, position
 from hedgerow.inputs.table import Table, whole
 from hedgerow.inputs.tolls import read_charges
@@ -28,7 +29,7 @@ def read_links(
     choices: Choices,
     nodes: Iterable[str] = (),
     positions: Positions | None = None,
-    units: gmns.Units | None = None,
+    units: Units | None = None,
 ) -> Roads:
     """The network of a table whose columns have their `NAMES`. With `units`, it follows GMNS."""
     if not len(table):

@@ -17,7 +17,7 @@ def read_omx(path: Path, columns: Mapping[str, str]) -> Entries:
     """Rows are origins. `columns` names the matrix as `mass`, and a lookup as `origin` or `destination`."""
     for name in columns.keys() - set(NAMES):
         raise HedgerowError(f'columns: unknown key "{name}". {suggestion(name, NAMES)}')
-    h5py = library("h5py", "omx")
+    h5py = library("h5py")
     with opening(path, "OMX"), h5py.File(path, "r") as file:
         used = {"mass": _choose(list(file.get("data", [])), "mass", "matrix", columns)}
         matrix = np.asarray(file["data"][used["mass"]], float)

@@ -90,7 +90,8 @@ def _check_no_totals(table: Table, needed: Sequence[str]) -> None:
 
 
 def _widest(headers: list[Header]) -> Header:
-    """Spaces part cells only where nothing else does."""
+    """Spaces part cells only where nothing else does. One title over every column is a heading."""
+    headers = [each for each in headers if len(each.titles) < 3 or len(set(each.titles[1:])) > 1] or headers
     parted = [each for each in headers if each.delimiter != " " and len(each.titles) > 1]
     return max(parted or headers, key=lambda each: len(each.titles), default=Header([], list))
 
@@ -134,7 +135,7 @@ def _frame_header(frame: Frame) -> Header:
 
 
 def _excel_headers(path: Path, sheet: str | None) -> dict[str, list[Header]]:
-    openpyxl = library("openpyxl", "excel")
+    openpyxl = library("openpyxl")
     with opening(path, "Excel"), path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
         if sheet is not None and sheet not in book.sheetnames:

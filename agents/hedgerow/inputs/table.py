@@ -144,15 +144,13 @@ _WITH_ZEROS = re.compile(r"(-?\d+)[.,]00?")
 
 def floats(cells: Sequence[str], name: str, place: Place) -> Floats:
     """Cells as numbers, with NaN for an empty one."""
-    numbers = []
-    for row, cell in enumerate(cells):
-        try:
-            numbers.append(float(cell) if cell else math.nan)
-        except ValueError:
-            raise HedgerowError(
-                f'{place(row)}: {name} must be one number, like 1500.5, not "{cell}".'
-            ) from None
-    return np.array(numbers, float)
+    unread = iter(cells)
+    try:
+        return np.fromiter(map(float, (cell or "nan" for cell in unread) if "" in cells else unread), float)
+    except ValueError:
+        row = len(cells) - len(list(unread)) - 1
+        message = f'{place(row)}: {name} must be one number, like 1500.5, not "{cells[row]}".'
+        raise HedgerowError(message) from None
 
 
 def whole(name: str) -> str:

@@ -1,6 +1,5 @@
 """Links in TNTP, the format of the Transportation Networks for Research collection."""
 
-import logging
 import re
 import statistics
 from dataclasses import replace
@@ -35,14 +34,12 @@ def read_tntp(text: str, positions: Positions, choices: Choices) -> Roads:
     }
     table = _table(text, dict(choices.columns or {}))
     if len(table) < tags.get("NUMBER OF LINKS", 0):
-        message = "The TNTP file declares %.0f links and holds %s. Was it cut short?"
-        logging.getLogger("hedgerow").warning(message, tags["NUMBER OF LINKS"], len(table))
-    for end in ("from", "to"):
-        table[end][:] = map(by_number, table[end])
-        named = np.array([bool(_NODE.fullmatch(node)) for node in table[end]])
-        require(named, f"a link starts with two whole node numbers: {_ORDER}.", table.place)
+        raise HedgerowError(
+            f"it holds {len(table):,} links, but <NUMBER OF LINKS> is {tags['NUMBER OF LINKS']:,.0f}. "
+            "Was the file cut short? If its links are right, correct or remove that tag."
+        )
+    nodes = _numbered_nodes(table)
     require(table.filled("free_flow_time"), "free_flow_time is missing. Fill it in.", table.place)
-    nodes = sorted({*table["from"], *table["to"]}, key=int)
     roads = read_links(table, replace(choices, **tagged), nodes, positions)  # type: ignore[arg-type]
     through = np.array([int(node) >= tags.get("FIRST THRU NODE", 0) for node in nodes])
     facts = roads.facts | ({"tagged": tagged} if tagged else {})
@@ -53,6 +50,17 @@ def read_positions(text: str) -> Positions:
     """The positions in a node file, whose rows are node, x, y."""
     rows = (line.replace(";", " ").split() for line in text.split("\n"))
     return {by_number(row[0]): position({"pos": row[1:]}) for row in rows if row}
+
+
+def _numbered_nodes(table: Table) -> list[str]:
+    """Spell the links' ends as plain numbers, and give those in order."""
+    plain = {node: by_number(node) for node in {*table["from"], *table["to"]}}
+    good = {node for node in plain if _NODE.fullmatch(plain[node])}
+    for ends in table["from"], table["to"]:
+        named = np.fromiter(map(good.__contains__, ends), bool)
+        require(named, f"a link starts with two whole node numbers: {_ORDER}.", table.place)
+        ends[:] = map(plain.__getitem__, ends)
+    return sorted(set(plain.values()), key=int)
 
 
 def _table(text: str, stated: dict[str, str]) -> Table:
@@ -127,12 +135,11 @@ def _fields(rows: dict[int, str], titled: int, counted: bool) -> list[list[str]]
     """Split rows at white space. In a row that then falls short, two tabs hold an empty field."""
     fields = {number: row.split() for number, row in rows.items()}
     widest = max(titled, *map(len, fields.values()))
-    indent = min(
-        statistics.multimode(row.count("\t", 0, len(row) - len(row.lstrip())) for row in rows.values())
-    )
-    for number, row in rows.items():
-        if len(fields[number]) < widest:
-            spaced = _SEPARATOR.split(re.sub(rf"^(?: *\t){{0,{indent}}} *", "", row))
+    if short := [number for number in rows if len(fields[number]) < widest]:
+        indents = (row.count("\t", 0, len(row) - len(row.lstrip())) for row in rows.values())
+        indent = re.compile(rf"^(?: *\t){{0,{min(statistics.multimode(indents))}}} *")
+        for number in short:
+            spaced = _SEPARATOR.split(indent.sub("", rows[number]))
             fields[number] = spaced if len(spaced) <= widest else fields[number]
     common = statistics.multimode(map(len, fields.values()))
     width = titled if counted or titled in common else max(*common, len(_NEEDED) - 1)

@@ -3,6 +3,8 @@
 import itertools
 import re
 
+import numpy as np
+
 from hedgerow.errors import HedgerowError
 from hedgerow.inputs.table import floats
 from hedgerow.inputs.tntp_text import body, read_tags
@@ -47,10 +49,8 @@ def _check_total(entries: Entries) -> None:
     stated = tags.get("TOTAL OD FLOW")
     if not stated:
         return
-    totals = (
-        sum(entries.masses.tolist()),
-        sum(entries.masses[entries.origins != entries.destinations].tolist()),
-    )
+    with np.errstate(over="ignore"):
+        totals = entries.masses.sum(), entries.masses[entries.origins != entries.destinations].sum()
     slack = max(ROUNDING * stated, 0.5 if stated.is_integer() else 0.0)
     factors = 1, tags.get("DEMAND MULTIPLIER", 1)
     if all(abs(total * factor - stated) > slack for total in totals for factor in factors):

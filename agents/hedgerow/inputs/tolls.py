@@ -11,7 +11,9 @@ from hedgerow.game.network import Network
 from hedgerow.inputs.roads import Choices
 from hedgerow.inputs.table import Table, Unstated, columns_line, floats
 
-_FLAG = re.compile(r"[\[' ]*(yes|no|true|false)", re.IGNORECASE)  # OpenStreetMap's, which names no price
+_FLAG = re.compile(
+    r"[\[' ]*(yes|no|none|true|false)\b\D*$", re.IGNORECASE
+)  # OpenStreetMap's, without a price
 _PRICE = re.compile(r"\W*[\d.,]*[1-9]")
 
 

@@ -57,6 +57,9 @@ def _picked(table: Table, wanted: Mapping[str, str | Sequence[str]]) -> Table:
 def _check_repeats(table: Table, entries: Entries, picked: Mapping[str, str | Sequence[str]]) -> None:
     """Refuse to add up rows of one pair that another column, such as a period or a mode, tells apart."""
     others = {title: cells for title, cells in table.others().items() if bare(title) not in map(bare, picked)}
+    untitled = (cells for title, cells in zip(table.titles, table.cells, strict=True) if not bare(title))
+    if labels := next((cells for cells in untitled if re.search(r"[^\d.]", "".join(cells))), None):
+        others[""] = labels  # an index that does more than count the rows
     if not others:
         return
     rows = np.flatnonzero((entries.masses > 0) & (entries.origins != entries.destinations))
@@ -71,10 +74,12 @@ def _check_repeats(table: Table, entries: Entries, picked: Mapping[str, str | Se
         cells = others[title]
         for row, twin in repeats:
             if cells[row] != cells[twin]:
+                pick = f"Pick some, as in {columns_line({title: cells[twin]}, 'rows')}"
                 raise Unstated(
-                    f"{table.place(row)}: the pair from {table['origin'][row]} "
-                    f'to {table["destination"][row]} has {title} "{cells[row]}" here, and "{cells[twin]}" on '
-                    f"{table.place(twin)}. Pick some, as in {columns_line({title: cells[twin]}, 'rows')}, "
+                    f"{table.place(row)}: the pair from {table['origin'][row]} to "
+                    f'{table["destination"][row]} has {title or "the label"} "{cells[row]}" here, '
+                    f'and "{cells[twin]}" on {table.place(twin)}. '
+                    f"{pick if title else 'Give that column a title to pick some by'}, "
                     'or add them all up with rows = "all".',
                     "rows",
                 )
@@ -88,6 +93,9 @@ def _matrix(header: Header) -> Table | None:
     while not grid.titles[0] and not any(grid.cells[0]) and len(grid.titles) > 2:  # an empty margin
         grid = replace(grid, titles=grid.titles[1:], cells=grid.cells[1:])
     corner, *tops = grid.titles
+    if len(grid) and _is_title_of_side([column[0] for column in grid.cells]):
+        corner = grid.cells[0][0]
+        grid = grid.take(range(1, len(grid)))
     tops = _without_total(tops)
     sides = _without_total(grid.cells[0])
     if not _is_matrix(corner, set(map(whole, sides)), set(map(whole, tops))):
@@ -119,6 +127,11 @@ def _is_matrix(corner: str, sides: set[str], tops: set[str]) -> bool:
         return False
     fits = not bare(corner) or _names_end("origin", corner) or _names_end("destination", corner)
     return sides == tops or (fits and ("".join(tops).isdecimal() or bool(sides & tops)))
+
+
+def _is_title_of_side(row: list[str]) -> bool:
+    """pandas may give the side's title a row of its own, and then the corner holds the top's."""
+    return not any(row[1:]) and any(bare(row[0]) in (end[0], end) or means(end, row[0]) for end in NAMES[:2])
 
 
 def _names_end(end: str, corner: str) -> bool:

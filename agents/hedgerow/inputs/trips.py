@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,8 @@ def numbered(
     """The distinct names, and each origin's and destination's place among them."""
     names: dict[str, int] = {}
     numbers = {
-        name: names.setdefault(spell(name), len(names)) for name in dict.fromkeys([*origins, *destinations])
+        name: names.setdefault(spell(name), len(names))
+        for name in dict.fromkeys(chain(origins, destinations))
     }
     tails, heads = (
         np.fromiter(map(numbers.__getitem__, end), np.int64, len(end)) for end in (origins, destinations)
