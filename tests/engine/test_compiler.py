@@ -166,6 +166,29 @@ def test_an_index_out_of_bounds_stops_the_run(update, t):
         hr.run(parallel(1, 2, rule=hr.rule(update)))
 
 
+def reads_flat(agent):
+    agent.strategy[0] += 0 * TABLE.flat[1000 * agent.round]
+
+
+def writes_flat(agent):
+    np.zeros(2).flat[agent.round] = 1.0
+
+
+@pytest.mark.parametrize("update", [reads_flat, writes_flat])
+def test_an_index_that_numba_would_not_check_is_refused(update):
+    with pytest.raises(hr.HedgerowError, match=r"Use \.ravel\(\).*test_compiler.py"):
+        hr.run(parallel(1, 2, rule=hr.rule(update)))
+
+
+def test_a_rule_may_loop_over_a_flat_array():
+    def update(agent):
+        for _ in TABLE.flat:
+            agent.strategy[0] = 0.25
+            agent.strategy[1] = 0.75
+
+    assert share_under(update) == 0.25
+
+
 def idle(agent):
     pass
 

@@ -12,6 +12,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.registry import cpu_target
+from numba.core.rewrites import Rewrite, register_rewrite
 from numba.extending import is_jitted
 
 from hedgerow.compiled.jit import helper
@@ -82,6 +83,17 @@ class Adoption:
                 self._place(vars(module), attributes[0], getattr(value, attributes[0]), attributes[1:])
         elif name not in scope:
             scope[name] = self._value(value)
+
+
+@register_rewrite("after-inference")
+class _RefuseFlatIndices(Rewrite):
+    """Numba checks no index into `array.flat`, even when told to check bounds. Only copies are looked at."""
+
+    def match(self, function: Any, block: Any, types: Any, calls: Any) -> bool:
+        for step, call in calls.items() if function.func_id.modname == __name__ else ():
+            if call and len(call.args) > 1 and isinstance(call.args[0], numba.types.NumpyFlatType):
+                raise numba.TypingError("an index into .flat cannot be checked. Use .ravel().", step.loc)
+        return False
 
 
 def is_foreign(value: Any) -> bool:
