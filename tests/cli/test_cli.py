@@ -108,3 +108,13 @@ def test_a_stopped_overwrite_says_how_to_go_on(hedgerow, monkeypatch):
     assert hr.load("out").info["rounds_played"] == 5
     assert hedgerow(*again, "--resume")[0] == 0
     assert hr.load("out").info["rounds_played"] == 8
+
+
+def test_an_overwrite_stopped_before_it_began_is_not_said_to_be_resumable(hedgerow, monkeypatch):
+    def stop(*_, **__):
+        raise KeyboardInterrupt
+
+    hedgerow("run", "s.toml", "--out", "out", "--set", "rounds=5")
+    monkeypatch.setattr(Folder, "begin", stop)
+    status, printed = hedgerow("run", "s.toml", "--out", "out", "--overwrite")
+    assert (status, "--resume" in printed) == (130, False)

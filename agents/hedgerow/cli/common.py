@@ -66,10 +66,12 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, SystemExit, OSError):
-        from hedgerow.results.folder import CHECKPOINT, growing_in
+        from hedgerow.results.folder import CHECKPOINT
+        from hedgerow.results.manifest import read_manifest
+        from hedgerow.results.workspace import growing_in
 
         place = growing_in(folder, resume=True)
-        if (place / CHECKPOINT).exists():
+        if (place / CHECKPOINT).exists() and not read_manifest(place)["complete"]:
             change = "" if place == folder else ", and without --overwrite"
             advice = f"repeat the command with --out {folder} --resume{change}"
             print(f"Stopped. To go on, {advice}", file=sys.stderr)
