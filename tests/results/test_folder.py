@@ -84,7 +84,7 @@ def test_the_last_rounds_rows_are_never_taken_for_those_of_a_lost_file(tmp_path)
         folder.rewind(load_checkpoint(folder)[1])
         folder.append("rounds", pa.table({"round": [20]}))
         save_count(folder, 2)
-    (tmp_path / "rounds.rest").unlink()
+    (tmp_path / ".hedgerow-new" / "rounds.rest").unlink()
     with (
         Folder(tmp_path) as folder,
         pytest.raises(hr.HedgerowError, match=r"rounds\.rest"),

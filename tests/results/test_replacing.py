@@ -1,5 +1,6 @@
 """Old results stand until the new ones are whole, and a user's files are never touched."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -77,14 +78,46 @@ def test_a_kill_at_any_step_of_overwriting_loses_nothing(tmp_path, monkeypatch, 
         assert not [each for each in copy.iterdir() if each.is_dir()]
 
 
-def test_a_kill_at_any_step_of_extending_parquet_loses_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("file_format", ["csv", "parquet"])
+def test_a_kill_at_any_step_of_extending_loses_nothing(tmp_path, monkeypatch, file_format):
     monkeypatch.setattr(os, "fsync", lambda handle: None)
     monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
     out = tmp_path / "out"
-    hr.run(NEW.replace({"rounds": 6}), out, format="parquet")
-    whole = visible(hr.run(NEW, tmp_path / "whole", format="parquet").folder)
+    old = contents(hr.run(NEW.replace({"rounds": 6}), out, format=file_format))
+    whole = hr.run(NEW, tmp_path / "whole", format=file_format)
     for copy in copies_as_a_kill_would_leave(out, lambda: hr.run(NEW, out, resume=True), monkeypatch):
-        assert visible(hr.run(NEW, copy, resume=True).folder) == whole, copy
+        assert contents(hr.load(copy)) in (old, contents(whole)), copy
+        assert visible(hr.run(NEW, copy, resume=True).folder) == visible(whole.folder), copy
+
+
+@pytest.mark.parametrize("file_format", ["csv", "parquet"])
+@pytest.mark.parametrize("checkpoint_seconds", [0, 100])
+def test_an_extension_that_fails_leaves_the_finished_run(
+    tmp_path, monkeypatch, file_format, checkpoint_seconds
+):
+    monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", checkpoint_seconds)
+    scenario = icml({"rounds": 5}, rate=lambda t: 1 - t / 1000)
+    finished = hr.run(scenario, tmp_path, format=file_format)
+    before = visible(tmp_path)
+    with pytest.raises(hr.HedgerowError, match="round 1001"):
+        hr.run(scenario.replace({"rounds": 2000}), tmp_path, resume=True)
+    assert visible(tmp_path) == before
+    assert len(finished.rounds) == len(hr.load(tmp_path).rounds) == 5
+    assert (tmp_path / ".hedgerow-new").exists() == (checkpoint_seconds == 0)  # only if it got further
+    assert len(hr.run(scenario.replace({"rounds": 1000}), tmp_path, resume=True).rounds) == 1000
+
+
+def test_a_disk_too_small_for_an_extension_is_left_as_it_was(tmp_path, monkeypatch):
+    def fill(source, target):
+        target.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = visible(hr.run(OLD, tmp_path).folder)
+    monkeypatch.setattr(shutil, "copyfile", fill)
+    with pytest.raises(OSError, match="No space"):
+        hr.run(OLD.replace({"rounds": 7}), tmp_path, resume=True)
+    assert visible(tmp_path) == before
+    assert not (tmp_path / ".hedgerow-new").exists()
 
 
 def test_a_typo_in_a_schedule_leaves_the_old_results_as_they_were(tmp_path):
@@ -128,3 +161,12 @@ def test_the_disk_check_counts_on_no_room_that_old_results_still_take(tmp_path, 
     for write in (hr.run, hr.sweep):
         with pytest.raises(hr.HedgerowError, match="of disk is free"):
             write(NEW, tmp_path, overwrite=True)
+
+
+def test_a_replacement_goes_on_after_the_old_results_were_deleted_to_make_room(tmp_path):
+    hr.run(OLD, tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        hr.run(NEW, tmp_path, overwrite=True, progress=stop)
+    for file in tmp_path.glob("[a-z]*"):
+        file.unlink()
+    assert contents(hr.run(NEW, tmp_path, resume=True)) == contents(hr.run(NEW))

@@ -20,7 +20,7 @@ from hedgerow.results.manifest import FILE_FORMATS, MANIFEST
 from hedgerow.results.workspace import growing_in, locked
 from hedgerow.scenario.upgrade import FORMAT
 
-__all__ = ["CHECKPOINT", "FORMAT", "MANIFEST", "Folder", "Marks", "can_resume", "growing_in"]
+__all__ = ["CHECKPOINT", "MANIFEST", "Folder", "Marks", "can_resume"]
 
 CHECKPOINT = "checkpoint.npz"
 WRITERS: dict[str, type[CsvTable | ParquetTable]] = {"csv": CsvTable, "parquet": ParquetTable}
@@ -32,7 +32,7 @@ def can_resume(out: str | Path | None, resume: bool, overwrite: bool) -> bool:
     """Whether resuming was asked for, and the folder holds results to go on from."""
     if resume and (overwrite or out is None):
         raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
-    return resume and out is not None and Path(out, MANIFEST).exists()
+    return resume and out is not None and (growing_in(Path(out), resume) / MANIFEST).exists()
 
 
 class Folder:
@@ -41,7 +41,7 @@ class Folder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self._tables: dict[str, CsvTable | ParquetTable] = {}
-        self._writing = False
+        self._expendable = False  # whether what is being written has no checkpoint of its own yet
 
     def __enter__(self) -> Self:
         self._held = ExitStack()
@@ -81,7 +81,7 @@ class Folder:
         self._space.vacant().update(
             **{"format": FORMAT, **info, "complete": False}, file_format=file_format, files=files
         )
-        self._writing = True
+        self._expendable = True
 
     def append(self, table: str, rows: pa.Table) -> None:
         """Add rows, in the background. A table keeps the columns that it began with."""
@@ -117,18 +117,20 @@ class Folder:
             raise HedgerowError(f"cannot resume in another format than {stored}. Leave --format out.")
 
     def rewind(self, marks: Marks, **info: Any) -> None:
-        """Reopen the results, with each table cut back to its mark. The marks must have been `checked`."""
-        directory = self._space.latest
+        """Reopen the results, with each table cut back to its mark. The marks must have been `checked`.
+
+        Finished results go on as a copy, so that they stand until that is finished too.
+        """
         form = self.manifest["file_format"]
         tables = [Path(name).stem for name in self.manifest["files"] if name.endswith(f".{form}")]
         if finished := self.manifest["complete"]:
             tables = list(self.manifest["tables"])
-        own = [CHECKPOINT, *_files_of(tables, form)]
-        directory.claim(own)
+        files = [CHECKPOINT, *_files_of(tables, form)]
         if finished:
-            directory.keep_only(own)  # a report would describe other results
-        directory.update(**info | {"complete": False})
-        self._writing = True
+            self._space.copy_standing([CHECKPOINT, *(f"{table}.{form}" for table in marks)], files)
+        self._expendable = finished or not marks
+        self._space.latest.claim(files)
+        self._space.latest.update(**info | {"complete": False})
         for table, mark in marks.items():
             self._open(table, mark)
 
@@ -139,7 +141,7 @@ class Folder:
         tables = dict(sorted(self._tables.items()))
         checksums = {name: table.finish() for name, table in tables.items()}
         directory.keep_only([CHECKPOINT, *(f"{name}.{self.manifest['file_format']}" for name in tables)])
-        files = [name for name in self.manifest["files"] if (directory.path / name).exists()]
+        files = sorted(name for name in self.manifest["files"] if (directory.path / name).exists())
         types = {name: table.types for name, table in tables.items()}
         self._space.standing.refuse_foreign(files)
         directory.update(**info, files=files, tables=types, checksums=checksums, complete=True)
@@ -151,7 +153,10 @@ class Folder:
 
     def replacing(self, name: str) -> AbstractContextManager[Path]:
         """A temporary file that takes the place of a claimed one once it is whole and on the disk."""
-        return (self._space.latest if name == CHECKPOINT else self._space.standing).replacing(name)
+        if name != CHECKPOINT:
+            return self._space.standing.replacing(name)
+        self._expendable = False
+        return self._space.latest.replacing(name)
 
     def _open(self, table: str, mark: Mark) -> CsvTable | ParquetTable:
         self._tables[table] = WRITERS[self.manifest["file_format"]](self._space.latest, table, mark)
@@ -163,7 +168,7 @@ class Folder:
         replacement = self._space.replacement
         if not replacement.manifest or replacement.manifest["complete"]:
             return
-        if self._writing and not self.checkpoint.exists():
+        if self._expendable:
             self._space.drop_replacement()
         elif isinstance(error, HedgerowError):
             error.args = (

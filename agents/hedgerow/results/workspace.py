@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow.errors import HedgerowError
-from hedgerow.results.directory import Directory
+from hedgerow.results.directory import Directory, sync
 from hedgerow.results.manifest import MANIFEST, read_manifest
 
 LOCK, SCRATCH, REPLACEMENT = ".hedgerow-lock", ".hedgerow-scratch", ".hedgerow-new"
@@ -32,6 +32,17 @@ class Workspace:
         directory = self.replacement if self.standing.manifest else self.standing
         directory.path.mkdir(exist_ok=True)
         return directory
+
+    def copy_standing(self, names: list[str], listed: list[str]) -> None:
+        """Begin a replacement, of the `listed` files, with copies of some that stand. It gets all or none."""
+        self.replacement.path.mkdir()
+        try:
+            for name in names:
+                sync(shutil.copyfile(self.standing.path / name, self.replacement.path / name))
+            self.replacement.update(**self.standing.manifest | {"files": listed, "complete": False})
+        except BaseException:
+            self.drop_replacement()
+            raise
 
     def settle(self) -> None:
         """Move a complete replacement in, and clear away what is left of one."""
