@@ -3,6 +3,7 @@
 import math
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 import hedgerow as hr
@@ -41,3 +42,18 @@ def test_positions_outlive_the_file_that_they_came_from(scenario, tmp_path):
     solution = hr.solve(scenario("from,to,cost,from_x,from_y,to_x,to_y / 1,2,x,0,1,2,3"))
     (tmp_path / "links.txt").unlink()
     assert dict(solution.graph().nodes(data=True)) == {"1": {"x": 0, "y": 1}, "2": {"x": 2, "y": 3}}
+
+
+def test_the_two_tables_of_osmnx_give_the_positions(scenario):
+    links = pd.DataFrame({"u": [1], "v": [2], "osmid": [5], "length": [900], "maxspeed": ["30"]})
+    nodes = pd.DataFrame({"y": [1, 3], "x": [0, 2]}, pd.Index([1, 2], name="osmid"))
+    graph = hr.solve(scenario(links, nodes=nodes)).graph()
+    assert dict(graph.nodes(data=True)) == {"1": {"x": 0, "y": 1}, "2": {"x": 2, "y": 3}}
+
+
+def test_a_table_of_nodes_is_not_told_to_use_columns_which_are_the_links(scenario):
+    nodes = pd.DataFrame({"Knoten": [1, 2], "x": [0, 2], "y": [1, 3]})
+    with pytest.raises(
+        hr.HedgerowError, match=r'nodes: no column is titled node\. .* "y"\. Title .* node\.$'
+    ):
+        hr.solve(scenario("from,to,cost / 1,2,x", nodes=nodes))

@@ -126,8 +126,8 @@ def with_nodes(roads: Roads, source: Source) -> Roads:
     """The roads with the positions, zones and centroids of a node table."""
     network = roads.network
     numbers = {name: number for number, name in enumerate(network.nodes)}
-    with located(source.name):
-        table = read_table(source, ("node", "zone", "x", "y", "node_type"), ("node",), {})
+    with located(source.name if isinstance(source, Path) else "nodes"):
+        table = read_table(source, ("node", "zone", "x", "y", "node_type"), ("node",))
         names = [name if name in numbers else whole(name) for name in table.names("node")]
         table = table.take([row for row, name in enumerate(names) if name in numbers])
         nodes = [numbers[name] for name in names if name in numbers]

@@ -48,7 +48,7 @@ def read_units(config: Path | None) -> Units:
     if config is None:
         return Units()
     with located(config.name):
-        table = read_table(config, _FIELDS, _FIELDS[:2], {}, otherwise=_with_any_field)
+        table = read_table(config, _FIELDS, _FIELDS[:2], otherwise=_with_any_field)
         if len(table) != 1:
             raise HedgerowError(f"it has {len(table):,} rows under its titles. Give it one.")
         length, speed, crs = (table[name][0] for name in _FIELDS[:3])

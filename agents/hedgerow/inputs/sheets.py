@@ -56,11 +56,15 @@ def read_table(
     source: Source,
     names: Collection[str],
     needed: Sequence[str],
-    stated: Mapping[str, str],
+    columns: Mapping[str, str] | None = None,
     sheet: str | None = None,
     otherwise: Callable[[Header], Table | None] = lambda header: None,
 ) -> Table:
-    """The table under the first row with the needed titles, or what `otherwise` makes of the widest row."""
+    """The table under the first row with the needed titles, or what `otherwise` makes of the widest row.
+
+    `columns` is None for a table whose titles the scenario cannot state.
+    """
+    stated = columns or {}
     tables = {}
     sheets = _headers(source, sheet)
     for name, headers in sheets.items():
@@ -75,7 +79,7 @@ def read_table(
             f'the sheets {", ".join(tables)} could each be meant. Choose one, as in sheet = "{min(tables)}".'
         )
     if not tables:
-        raise _untitled(_widest([*itertools.chain(*sheets.values())]).titles, names, needed, stated)
+        raise _untitled(_widest([*itertools.chain(*sheets.values())]).titles, names, needed, columns)
     return tables.popitem()[1]
 
 
@@ -97,14 +101,16 @@ def _widest(headers: list[Header]) -> Header:
 
 
 def _untitled(
-    titles: list[str], names: Collection[str], needed: Sequence[str], stated: Mapping[str, str]
+    titles: list[str], names: Collection[str], needed: Sequence[str], stated: Mapping[str, str] | None
 ) -> HedgerowError:
-    found = Table(titles, [], str).named(names, stated).found
+    found = Table(titles, [], str).named(names, stated or {}).found
     missing = [name for name in needed if name not in found]
     taken = {column for columns in found.values() for column in columns}
     free = [title for column, title in enumerate(titles) if column not in taken and bare(title)]
     if not free or all(bare(title).isdecimal() for title in free):
         fix = f"Start with a row of titles: {','.join(needed)}"
+    elif stated is None:
+        fix = f"Title the right one {', and another '.join(missing)}."
     else:
         guess = dict(zip(missing, itertools.chain(free, itertools.repeat("…")), strict=False))
         fix = f"Say which is which, as in {columns_line({**stated, **guess})}."
