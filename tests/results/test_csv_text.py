@@ -77,13 +77,14 @@ def test_a_small_run_does_without_polars(tmp_path):
 
 
 FORKING = """
-import io, os, signal, pyarrow as pa
-from hedgerow.results.csv_text import MANY_CELLS, write_rows
-table = pa.table({"x": range(100_000)})
-write_rows(table, first := io.BytesIO(), MANY_CELLS)
+import io, os, signal, polars, pyarrow as pa
+{before}
+table = pa.table(dict(x=range(100_000)))
+polars.from_arrow(table).write_csv(first := io.BytesIO(), include_header=False)
 if not os.fork():
     signal.alarm(20)
-    write_rows(table, second := io.BytesIO(), MANY_CELLS)
+    from hedgerow.results.csv_text import write_rows
+    write_rows(table, second := io.BytesIO())
     print(first.getvalue() == second.getvalue(), flush=True)
     os._exit(0)
 os.wait()
@@ -91,5 +92,6 @@ os.wait()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
-def test_a_forked_child_writes_large_tables_too():
-    assert python(FORKING) == "True\n"
+@pytest.mark.parametrize("before", ["", "import hedgerow.results.csv_text"])
+def test_a_forked_child_writes_large_tables_too(before):
+    assert python(FORKING.format(before=before)) == "True\n"

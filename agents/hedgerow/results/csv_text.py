@@ -16,6 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hedgerow.compiled.forks import is_fork
+
 CHUNK_ROWS = 131_072  # turned into text at a time
 MANY_CELLS = 2_000_000  # that repay importing Polars
 FEW_CELLS = 10_000  # that repay calling it
@@ -46,7 +48,7 @@ def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
 
 def _in_child_process() -> bool:
     """Polars hangs in a process that was forked from one that had used it."""
-    return os.getpid() != IMPORTED_BY or multiprocessing.parent_process() is not None
+    return os.getpid() != IMPORTED_BY or multiprocessing.parent_process() is not None or is_fork()
 
 
 def _by_polars(columns: list[pa.Array], file: BinaryIO) -> None:
