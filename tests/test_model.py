@@ -2,7 +2,10 @@
 
 import copy
 import gc
+import itertools
 import pickle
+import signal
+import sys
 import weakref
 
 import mesa
@@ -340,3 +343,33 @@ def test_observers_of_the_clock_see_every_tick():
     model.observe("time", ObservableSignals.CHANGED, watch)
     model.run(10)
     assert len(ticks) == 10
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"controller": lambda model: model.change(edge="0>1", toll=model.flows["0>1"])}]
+)
+def test_ctrl_c_on_any_call_loses_nothing(keys):
+    """Python acts on a signal between any two instructions. Here it comes at every so-manyeth call."""
+    events = [{"round": 4, "edge": "4>6", "closed": True, "rounds": 3}]
+    scenario = icml({"rounds": 12, "events": events, **keys}, paths="discover")
+    scenario = scenario.replace({"populations.b.rule": PythonHedge})
+    expected = hr.run(scenario)
+    for moment in itertools.count(1, 97):
+        model, calls = hr.RoutingModel(scenario), itertools.count()
+
+        def press(frame, event, argument, moment=moment, calls=calls):
+            if event == "call" and "hedgerow" in frame.f_code.co_filename and next(calls) == moment:
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGINT)
+
+        sys.setprofile(press)
+        try:
+            model.run()
+            break
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.setprofile(None)
+        model.run()
+        assert_same_tables(model.results(), expected)
+    assert moment > 1000

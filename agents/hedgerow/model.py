@@ -15,6 +15,7 @@ import pyarrow as pa
 from hedgerow.arrays import Floats
 from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError
+from hedgerow.interrupts import uninterrupted
 from hedgerow.player import Player
 from hedgerow.recording.ending import last_rows
 from hedgerow.recording.facts import describe_play, describe_run
@@ -62,7 +63,7 @@ class RoutingModel(mesa.Model):
         self._players_made = False
         self._making_player: int | None = None
         self._last_id = len(self.scheduler.populations)
-        self._uncontrolled = False  # the controller has yet to see the latest round
+        self._controlled = 0  # the latest round that the controller has seen
         self._controlling = False
         if scenario.has_players:
             self._make_players()
@@ -105,7 +106,8 @@ class RoutingModel(mesa.Model):
     def change(self, **keys: Any) -> None:
         """Change the game from the next round on, by an event's keys without `round`.
 
-        Regret and averages go on, unless `restart=True` or an edge closes or reopens.
+        Regret and averages go on, unless `restart=True` or an edge closes or reopens. The loss scale and
+        the start stay those of the scenario, even if no round has been played.
         """
         self.scheduler.change(Change.of(keys), listed=not self._controlling)
 
@@ -113,11 +115,11 @@ class RoutingModel(mesa.Model):
         """Play one round, and show it to the controller if there is one."""
         if self._controlling:
             raise HedgerowError("a controller cannot play rounds. It is called after each one.")
-        if self._uncontrolled:
-            self._control()
+        if not self.scheduler.scenario.controller:
+            return self._play(1)
+        self._control()  # if that was interrupted
         self._play(1)
-        if self.scheduler.scenario.controller:
-            self._control()
+        return self._control()
 
     def run(self, rounds: int | None = None) -> None:
         """Play so many more rounds, or else up to the scenario's. It gives the numbers that `step` would."""
@@ -145,7 +147,8 @@ class RoutingModel(mesa.Model):
             raise HedgerowError(
                 "this run's tables are not kept in memory. Use model.flows, model.costs and the players."
             )
-        last = last_rows(self.scheduler)
+        with uninterrupted():
+            last = last_rows(self.scheduler)
         parts = recorder.sink.parts
         tables = {
             table: pa.concat_tables([*parts[table], last[table]]) for table in [*recorder.thinnings, "agents"]
@@ -166,14 +169,21 @@ class RoutingModel(mesa.Model):
             self.running = False
 
     def _control(self) -> None:
-        self._uncontrolled = self._controlling = True
-        try:
-            self.settings.controller.value(self)  # type: ignore[attr-defined]
-        finally:
-            self._controlling = False
-        self._uncontrolled = False
+        if self._controlled == self.round:
+            return
+        with uninterrupted():
+            self._controlling = True
+            try:
+                self.settings.controller.value(self)  # type: ignore[attr-defined]
+            finally:
+                self._controlling = False
+            self._controlled = self.round
 
     def _by_edge(self, name: str, values: Floats) -> pd.Series:
+        if self.scheduler.engine.failure:
+            raise HedgerowError(
+                f"the latest round failed, so it has no {name}s. Change the game, and play on."
+            )
         return pd.Series(values if self.round else np.nan, self._edge_labels, name=name, copy=False)
 
     @cached_property
@@ -191,6 +201,7 @@ class RoutingModel(mesa.Model):
     def skip_steps(self, count: int) -> None:
         """Tell Mesa of rounds that were played without its calling `step`."""
         self.steps += count
+        self._controlled = self.round
         if stepping := getattr(self, "_default_schedule", None):
             stepping.pause()
             self.time += count

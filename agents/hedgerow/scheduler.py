@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from hedgerow.engine.engine import Engine
 from hedgerow.engine.frames import RECORDED
 from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError, located
+from hedgerow.interrupts import uninterrupted
 from hedgerow.play.discovery import better_paths, next_look, paths_at_restart, regret_shortfalls, take_up
 from hedgerow.play.log import Log
 from hedgerow.play.rerouting import Rerouted, reroute, with_paths
@@ -26,6 +27,13 @@ from hedgerow.scenario.events import Change
 from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.path_sets import equilibrium_of
 from hedgerow.scenario.timeline import Conditions, closes_or_opens
+
+
+class Coming(NamedTuple):
+    """The next round's game, as it has been changed by hand."""
+
+    conditions: Conditions
+    restart: bool
 
 
 class Scheduler:
@@ -53,11 +61,11 @@ class Scheduler:
         self.recorder = Recorder(recorded, Context(self.timeline.opening, opening.reference))
         self.learners: dict[int, Any] = {}  # the players that learn in Python, by number
         self.frozen = False  # while they do, strategies are read as they were played
-        self.coming: tuple[Conditions, bool] | None = None  # the game as changed by hand, and if it restarts
+        self.coming: Coming | None = None
         self._discovering = bool(opening.path_sets.discovers.any())
         self._assigned: set[int] = set()
         self._removed = False
-        self._undecided = False  # Python players have yet to learn from the latest round
+        self._learnt = 0  # the latest round from which Python players have learnt
         self._looked = 0  # the latest round after which pairs have looked around
         self._shortfalls: tuple[int, dict[str, Floats]] = (0, {})  # a round, and those of its regrets
         self._stop = 0  # the last round that can be played without more preparation
@@ -79,16 +87,17 @@ class Scheduler:
         end = self.round + rounds
         try:
             while (played := self.engine.round) < end:
-                if self._undecided:
-                    self._let_players_learn()
-                if played >= self._stop or self.recorder.holding:
-                    self._prepare(played + 1)
+                if self.learners:
+                    self._let_players_learn()  # if that was interrupted
                 if played >= self.timetable.filled:
                     self.timetable.fill(played + 1, end, self.recorder.due)
+                if played >= self._stop or self.recorder.holding:
+                    with uninterrupted():
+                        self._prepare(played + 1)
                 if self.engine.play(min(end, self._stop, self.timetable.filled)):
-                    self.recorder.flush(self.engine, only_full=True)
+                    with uninterrupted():
+                        self.recorder.flush(self.engine, only_full=True)
                 elif self.learners:
-                    self._undecided = True
                     self._let_players_learn()
         except HedgerowError:
             with located(self.scenario.source):
@@ -99,9 +108,9 @@ class Scheduler:
         t = self.round + 1
         edits, restart, before = self._coming_edits(t)
         conditions = self.timeline.realise(self.timeline.edited(edits, change, t), before)
-        self.coming = conditions, restart or change.restart
-        self.log.note_change(t, change, listed)
         self._stop = 0
+        self.coming = Coming(conditions, restart or change.restart)
+        self.log.note_change(t, change, listed)
 
     def assign(self, agent: int, strategy: Floats) -> None:
         """Set what an agent plays next, on its open paths."""
@@ -149,22 +158,20 @@ class Scheduler:
 
     def look_around(self) -> None:
         """Let pairs discover paths, if that is due after the latest round and has not been done."""
-        t = self.round
-        if (
-            not self._discovering
-            or self._undecided
-            or t == self._looked
-            or t != next_look(t, self.log.restarted)
-        ):
+        t, engine, populations = self.round, self.engine, self.populations
+        waiting = self.learners and self._learnt < t
+        if not self._discovering or waiting or t == self._looked or t != next_look(t, self.log.restarted):
             return
-        engine, populations = self.engine, self.populations
-        looking = populations.opening.path_sets.discovers & ~engine.conditions.stranded
-        found = better_paths(populations, engine.conditions, engine.cells, engine.recent_losses, t, looking)
-        if len(found):
-            self.fit_memories()
-            moved = take_up(engine.unpack(), populations, found, self.timetable.schedules_in(t))
-            self.engine = self._rerouted(moved, engine.conditions)
-        self._looked = t
+        with uninterrupted():
+            looking = populations.opening.path_sets.discovers & ~engine.conditions.stranded
+            found = better_paths(
+                populations, engine.conditions, engine.cells, engine.recent_losses, t, looking
+            )
+            if len(found):
+                self.fit_memories()
+                moved = take_up(engine.unpack(), populations, found, self.timetable.schedules_in(t))
+                self.engine = self._rerouted(moved, engine.conditions)
+            self._looked = t
 
     def _prepare(self, t: int) -> None:
         """Take up all that has happened since the round before t, and see how far play can go from there."""
@@ -172,9 +179,9 @@ class Scheduler:
         self.fit_memories()
         self.look_around()
         next_change = self.timeline.next_change(self.engine.conditions.edits, max(t - 1, 1))
-        if self.coming or self._removed or next_change == t:
+        if self.coming or self._removed or (next_change == t and t > self.log.game_since):
             self._change_game(t)
-            next_change = self.timeline.next_change(self.engine.conditions.edits, t)
+        next_change = self.timeline.next_change(self.engine.conditions.edits, t)
         if self.played_on is not self.engine:
             self.recorder.flush(self.played_on)
             self.played_on = self.engine
@@ -184,9 +191,13 @@ class Scheduler:
     def _coming_edits(self, t: int) -> tuple[Edits, bool, Conditions]:
         """The edits of round t so far, whether they are a restart, and the conditions nearest to them."""
         if self.coming:
-            return self.coming[0].edits, self.coming[1], self.coming[0]
+            return self.coming.conditions.edits, self.coming.restart, self.coming.conditions
         now = self.engine.conditions
-        return (*self.timeline.advance(now.edits, t), now) if t > 1 else (now.edits, False, now)
+        return (
+            (*self.timeline.advance(now.edits, t), now)
+            if t > self.log.game_since
+            else (now.edits, False, now)
+        )
 
     def _change_game(self, t: int) -> None:
         edits, restart, nearest = self._coming_edits(t)
@@ -239,15 +250,18 @@ class Scheduler:
         return engine
 
     def _let_players_learn(self) -> None:
-        """All of them see the same round, whatever their order."""
-        self.frozen = True
-        try:
+        """From the latest round, unless they have. All of them see the same round, whatever their order."""
+        if self._learnt == self.round:
+            return
+        with uninterrupted():
             playing = [
                 player for number, player in self.learners.items() if self.engine.cells.open_sizes[number]
             ]
-            decisions = [(player, player.decide()) for player in playing]
-        finally:
-            self.frozen = False
-        for player, distribution in decisions:
-            player.distribution = distribution
-        self._undecided = False
+            self.frozen = True
+            try:
+                decisions = [(player, player.decide()) for player in playing]
+            finally:
+                self.frozen = False
+            for player, distribution in decisions:
+                player.distribution = distribution
+            self._learnt = self.round

@@ -53,3 +53,13 @@ def test_it_brings_a_city_near_equilibrium(city, name):
     results = hr.run(city(name, rule="adahedge"))
     assert results.rounds.relative_gap.iloc[-1] < 1e-4
     assert results.verdict["outcome"] in ("approaching", "converged")
+
+
+def test_it_stays_at_an_equilibrium_until_something_happens():
+    drivers = {"origin": 0, "destination": 15, "mass": 3, "rule": "adahedge", "start": "equilibrium"}
+    events = [{"round": 20, "edge": "0>1", "capacity_factor": 0.5}]
+    network = {"name": "grid", "size": [4, 4]}
+    gaps = hr.run(
+        hr.Scenario(rounds=500, network=network, populations={"all": drivers}, events=events)
+    ).rounds.relative_gap
+    assert gaps[:19].max() < 1e-10 < gaps.iloc[-1] < gaps[19] / 20

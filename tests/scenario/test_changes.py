@@ -219,3 +219,53 @@ def test_time_averages_count_every_round_since_the_restart():
     assert last(thinned.rounds).average_total_cost[0] == pytest.approx(whole.rounds.total_cost[20:].mean())
     expected = whole.populations.query("round > 20").groupby("population").loss.mean()
     assert at(thinned.populations, 50).average_loss.tolist() == pytest.approx(expected.tolist())
+
+
+def test_run_json_repeats_changes_made_by_hand_or_says_that_it_cannot(tmp_path):
+    for first in (10, 0):
+        model = hr.RoutingModel(icml())
+        model.run(first)
+        model.change(edge="0>1", toll=1)
+        model.run()
+        model.results().save(tmp_path / str(first))
+    assert_same_tables(hr.run(hr.Scenario.load(tmp_path / "10" / "run.json")), hr.load(tmp_path / "10"))
+    with pytest.raises(hr.HedgerowError, match="changed by hand before round 1"):
+        hr.Scenario.load(tmp_path / "0" / "run.json")
+
+
+def test_a_controller_in_a_file_begins_each_run_afresh(tmp_path):
+    (tmp_path / "k.py").write_text(
+        "SUM = [0.0]\ndef control(model):\n    SUM[0] += 0.1\n    model.change(edge='0>1', toll=SUM[0])"
+    )
+    scenario = icml({"controller": f"{tmp_path}/k.py:control"})
+    assert_same_tables(hr.run(scenario), hr.run(scenario))
+
+
+def test_a_schedule_that_fails_in_an_events_round_spoils_nothing():
+    failures = [ZeroDivisionError]
+
+    def schedule(t):
+        if t == 11 and failures:
+            raise failures.pop()
+        return t**-0.5
+
+    scenario = icml({"events": [{"round": 11, "population": "a", "mass": 3}]}, rate=schedule)
+    model = hr.RoutingModel(scenario)
+    model.run(10)
+    with pytest.raises(ZeroDivisionError):
+        model.run()
+    assert_same_tables(model.results(), hr.run(scenario.replace({"rounds": 10})))
+    model.run()
+    assert_same_tables(model.results(), hr.run(scenario))
+
+
+def test_play_goes_on_once_a_demand_beyond_a_costs_domain_is_taken_back():
+    model = hr.RoutingModel(parallel("1/(2-x)", "3+x"))
+    model.run(10)
+    model.change(population="all", mass=5)
+    for failing in (model.step, lambda: model.flows):
+        with pytest.raises(hr.HedgerowError, match=r"no finite cost|no flows"):
+            failing()
+    model.change(population="all", mass=1)
+    model.run()
+    assert model.results().paths.equals(hr.run(parallel("1/(2-x)", "3+x")).paths)

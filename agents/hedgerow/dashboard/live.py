@@ -43,7 +43,7 @@ class LiveRun:
     def conditions(self) -> Conditions:
         """The latest round's game, with what has been changed since."""
         scheduler = self.model.scheduler
-        return scheduler.coming[0] if scheduler.coming else scheduler.engine.conditions
+        return scheduler.coming.conditions if scheduler.coming else scheduler.engine.conditions
 
     def play(self, until: float, seconds: float = math.inf) -> None:
         """Up to a round, but not past the last, and not for much longer than so many seconds."""

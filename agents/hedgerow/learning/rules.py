@@ -13,6 +13,7 @@ from hedgerow.learning.simplex import Rows, normalise, project, softmax
 GUARD = 5.0  # the most that a log weight falls in one step, while nobody has chosen a rate
 OWN_SCHEDULE = "own_schedule"  # a scalar of this name takes the place of aₜ in the rate that is reported
 TIE = 1e-12  # losses this close, relatively, differ only by rounding
+SOLVED_TIE = 1e-9  # and these, by what the solver leaves between the paths of an equilibrium
 
 
 @inline
@@ -144,13 +145,19 @@ def _tune(agent: Agent) -> Value:
 
 
 @inline
-def _mixability_gap(agent: Agent, step: Value) -> Value:
-    """⟨π, ℓ⟩ + ln⟨π, exp(−αℓ)⟩/α, with ℓ counted from the cheapest path in use."""
-    least, mean, mix = np.inf, 0.0, 0.0
+def _cheapest_in_use(agent: Agent) -> Value:
+    least = np.inf
     for p in range(agent.paths):
         least = min(least, where(agent.strategy[p] > 0.0, agent.loss[p], np.inf))
+    return least
+
+
+@inline
+def _mixability_gap(agent: Agent, step: Value, least: Value, tie: Value) -> Value:
+    """⟨π, ℓ⟩ + ln⟨π, exp(−αℓ)⟩/α, with ℓ counted from the least in use."""
+    mean = mix = 0.0
     for p in range(agent.paths):
-        excess = max(agent.loss[p] - least, 0.0)
+        excess = where(agent.loss[p] - least > tie, agent.loss[p] - least, 0.0)
         mean += agent.strategy[p] * excess
         mix += agent.strategy[p] * np.exp(where(excess > 0.0, -step * excess, 0.0))
     return max(mean + np.log(mix) / step, 0.0)
@@ -164,13 +171,16 @@ def _mixability_gap(agent: Agent, step: Value) -> Value:
 def adahedge(agent: Agent) -> None:
     """π ∝ q·exp(−αL) for the prior q and summed losses L, with a step that the agent tunes itself.
 
-    From de Rooij, van Erven, Grünwald and Koolen, JMLR 2014.
+    From de Rooij, van Erven, Grünwald and Koolen, JMLR 2014. Its first step is infinite, so until then it
+    takes nearly equal losses for equal: or else rounding errors would throw it out of an equilibrium.
     """
-    learns, cheapest, least = agent.base_rate > 0.0, agent.loss.min(), np.inf
-    agent.mixability_gap[0] += where(learns, _mixability_gap(agent, _tune(agent)), 0.0)
-    step = _tune(agent)
+    learns, cheapest, used = agent.base_rate > 0.0, agent.loss.min(), _cheapest_in_use(agent)
+    tie = where(agent.mixability_gap[0] > 0.0, 0.0, SOLVED_TIE * abs(used))
+    agent.mixability_gap[0] += where(learns, _mixability_gap(agent, _tune(agent), used, tie), 0.0)
+    step, least = _tune(agent), np.inf
     for p in range(agent.paths):
-        agent.summed_loss[p] += where(learns, agent.loss[p] - cheapest, 0.0)
+        loss = where(abs(agent.loss[p] - used) > tie, agent.loss[p], used)
+        agent.summed_loss[p] += where(learns, loss - cheapest, 0.0)
         least = min(least, where(agent.log_prior[p] > -np.inf, agent.summed_loss[p], np.inf))
     for p in range(agent.paths):
         fall = where(agent.summed_loss[p] > least, step * (agent.summed_loss[p] - least), 0.0)

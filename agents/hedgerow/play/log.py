@@ -3,11 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from hedgerow.scenario.events import Change
+from hedgerow.scenario.events import MOST_LISTED, Change
 from hedgerow.scenario.path_sets import Reference
 from hedgerow.scenario.timeline import Conditions, Timeline
-
-MOST_CHANGES = 1000  # made by hand that are listed; all are counted
 
 
 @dataclass
@@ -27,14 +25,14 @@ class Log:
         return self.stages[-1]["round"]
 
     def note_restart(self, t: int, reference: Reference, timeline: Timeline, conditions: Conditions) -> None:
-        if t == 1:
-            self.stages.clear()
+        if self.stages and self.restarted == t:
+            self.stages.pop()
         self.stages.append({"round": t, **vars(reference)})
         self.dropped = max(self.dropped, dropped_in(timeline, conditions, t), key=lambda each: each[0])
 
     def note_change(self, t: int, change: Change, listed: bool) -> None:
         self.changes_made += 1
-        if listed and len(self.changes) < MOST_CHANGES:
+        if listed and len(self.changes) < MOST_LISTED:
             self.changes.append(
                 {"round": t} | {key: value for key, value in vars(change).items() if value is not None}
             )

@@ -15,12 +15,12 @@ from hedgerow.theory.step_limits import StepLimits
 
 
 def check_scenario(scenario: Scenario) -> str:
-    """Raise what a run would raise before its first round, or else describe the scenario."""
+    """Raise what a run would raise up to the end of its first round, or else describe the scenario."""
     opening = Opening.of(scenario)
     footprint, reference, timeline = Footprint.of(scenario, opening), opening.reference, opening.timeline
     check_memory(scenario, footprint, keeping_tables=False)
     check_disk(scenario, footprint.tables_on_disk, Path())
-    Scheduler(scenario, opening, threads=None)
+    Scheduler(scenario, opening, threads=None, tables=()).advance(1)
     discovering, rows = int(opening.path_sets.discovers.sum()), sum(footprint.rows.values())
     growth = f"; {discovering:,} pairs discover more" * bool(discovering)
     lines = [

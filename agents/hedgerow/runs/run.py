@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from hedgerow.results.workspace import growing_in
 from hedgerow.runs.format_1 import upgraded_checkpoint
 from hedgerow.runs.interrupts import deferred_interrupts
 from hedgerow.runs.saving import controller_state, facts_of, restore, saved
+from hedgerow.runs.sweeps.parcels import afresh
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.opening import Opening
 
@@ -44,6 +45,11 @@ def run(
     were raised. The tables depend on neither that nor `threads`.
     """
     scenario.required_rounds()
+    if scenario.controller and scenario.controller.file:
+        with suppress(
+            HedgerowError
+        ):  # one that cannot be copied, such as one with an open file, is used itself
+            scenario = afresh(scenario)  # so that its file's globals are the same for the next run
     if can_resume(out, resume, overwrite) and out is not None:
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)
@@ -114,7 +120,9 @@ def _go_on(model: RoutingModel, stored: Groups) -> None:
 
 def _check_resumable(scenario: Scenario, folder: Folder, file_format: str | None) -> None:
     lifted = scenario.controller and scenario.guard == "auto"  # it may have set a rate, and is then refused
-    ignoring = ("rounds", "guard") if lifted else ("rounds",)
+    ignoring: tuple[str, ...] = ("rounds", "guard") if lifted else ("rounds",)
+    if folder.manifest.get("first_format") == 1 and scenario.loss_scale == folder.manifest["loss_scale"]:
+        ignoring += ("loss_scale",)
     check_same_inputs(folder.manifest, describe_inputs(scenario, "run"), ignoring)
     if scenario.has_players:
         raise HedgerowError(

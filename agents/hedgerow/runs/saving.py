@@ -17,7 +17,7 @@ from hedgerow.play.state import Accounts, LatestRound, State
 from hedgerow.recording.tables import Context
 from hedgerow.results.checkpoint import Groups
 from hedgerow.scenario.path_sets import Reference
-from hedgerow.scheduler import Scheduler
+from hedgerow.scheduler import Coming, Scheduler
 
 PATH_ARRAYS = ("pair_starts", "edge_starts", "edges")
 STATE_ARRAYS = ("strategy", "memory", "scalars", "guarded", "start_term", "shares", "losses")
@@ -44,7 +44,7 @@ def saved(scheduler: Scheduler, controller: str) -> Groups:
     facts = {
         "round": state.round,
         "edits": scheduler.engine.conditions.edits.as_json(unedited),
-        "coming": coming and [coming[0].edits.as_json(unedited), coming[1]],
+        "coming": coming and [coming.conditions.edits.as_json(unedited), coming.restart],
         "reference": reference and asdict(reference),
         "log": vars(scheduler.log),
         "schedules": scheduler.timetable.checksum(state.round),
@@ -80,7 +80,7 @@ def restore(scheduler: Scheduler, groups: Groups) -> None:
     conditions = timeline.realise(timeline.unedited.from_json(facts["edits"]))
     if facts["coming"]:
         edits, restart = facts["coming"]
-        scheduler.coming = timeline.realise(timeline.unedited.from_json(edits), conditions), restart
+        scheduler.coming = Coming(timeline.realise(timeline.unedited.from_json(edits), conditions), restart)
     paths = Paths(**groups["paths"])
     state = State(
         round=facts["round"],

@@ -10,6 +10,7 @@ from pydantic import PlainValidator, StrictBool, ValidationError, model_validato
 from hedgerow.errors import HedgerowError
 from hedgerow.scenario.values import LARGEST, Count, Formula, Name, NonNegative, Section, explain
 
+MOST_LISTED = 1000  # changes made by hand that run.json lists; it counts them all
 EDGE_KEYS = ("cost", "closed", "toll", "capacity_factor")
 
 

@@ -11,7 +11,7 @@ from pydantic import Field, PrivateAttr, StrictBool, ValidationError, WrapValida
 
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.learning.rules import GUARD
-from hedgerow.scenario.events import Event
+from hedgerow.scenario.events import MOST_LISTED, Event
 from hedgerow.scenario.roads import NetworkSection
 from hedgerow.scenario.sections import PopulationSection, RecordSection, function_of
 from hedgerow.scenario.settings import with_setting
@@ -154,6 +154,8 @@ def _read_keys(path: Path) -> dict[str, Any]:
         raise HedgerowError(
             f"{error.strerror}. `hedgerow init {path.name}` writes a scenario to start from."
         ) from None
+    except HedgerowError:
+        raise
     except UnicodeDecodeError:
         raise HedgerowError("this is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -167,9 +169,22 @@ def _inputs_of_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     return inputs_of_format_1(keys)
 
 
+def _as_events(changes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if len(changes) >= MOST_LISTED or changes[0]["round"] == 1:
+        raise HedgerowError(
+            "this run was changed by hand before round 1, or more often than is listed, so events cannot"
+            " repeat it. Run again the script that made it."
+        )
+    return changes
+
+
 def _keys_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
     """Rates that were filled in, and not stated, are left out again, so that stating one lifts the guard."""
     keys = _inputs_of_format_1(manifest["scenario"]) if manifest.get("format") == 1 else manifest["scenario"]
+    if changes := manifest.get("changes"):
+        keys = keys | {"events": [*keys["events"], *_as_events(changes)]}
+    if manifest.get("first_format") == 1 and manifest.get("loss_scale") == 1:  # as it was without demand
+        keys = keys | {"loss_scale": 1.0}
     if not manifest.get("default_rates"):
         return keys
     populations = {name: each | {"rate": {}} for name, each in keys["populations"].items()}

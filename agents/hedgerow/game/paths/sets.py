@@ -101,12 +101,12 @@ class Paths:
         (array([0, 2]), array([1, 0]))
         """
         pair_starts, ours, theirs = _merge_positions(*self.arrays, *other.arrays)
+        if pair_starts[-1] == len(self):
+            return self, ours, theirs
         sources = np.empty(pair_starts[-1], np.int64)
         sources[theirs] = np.arange(len(self), len(self) + len(other))
         sources[ours] = np.arange(len(self))
-        edge_starts = np.concatenate((self.edge_starts[:-1], other.edge_starts + len(self.edges)))
-        edges = np.concatenate((self.edges, other.edges))
-        return Paths(pair_starts, *_gather(edge_starts, edges, sources)), ours, theirs
+        return Paths(pair_starts, *_gather(*self.arrays[1:], *other.arrays[1:], sources)), ours, theirs
 
     def sums(self, edge_values: Floats | Bools) -> Floats:
         """Each path's total, added from its first edge to its last. Takes one row or many."""
@@ -150,7 +150,7 @@ class Paths:
         return self.pair_starts, self.edge_starts, self.edges
 
     def _take(self, paths: Ints, pair_starts: Ints) -> "Paths":
-        return Paths(pair_starts, *_gather(self.edge_starts, self.edges, paths))
+        return Paths(pair_starts, *_gather(*self.arrays[1:], *self.arrays[1:], paths))
 
 
 def as_rows(values: Floats | Bools) -> Floats:
@@ -207,20 +207,27 @@ def _spread_along(edge_starts: Ints, edges: Ints, path_flows: Floats, flows: Flo
 
 
 @kernel
-def _gather(edge_starts: Ints, edges: Ints, paths: Ints) -> tuple[Ints, Ints]:
-    """The offsets and edges of the given paths, end to end."""
-    starts = np.empty(len(paths) + 1, np.int64)
+def _gather(
+    edge_starts: Ints, edges: Ints, other_starts: Ints, others: Ints, paths: Ints
+) -> tuple[Ints, Ints]:
+    """The offsets and edges of the given paths, end to end. Those of the other set are numbered after ours."""
+    starts, ours = np.empty(len(paths) + 1, np.int64), len(edge_starts) - 1
     starts[0] = 0
     for new, old in enumerate(paths):
-        starts[new + 1] = starts[new] + edge_starts[old + 1] - edge_starts[old]
+        bounds, path = (edge_starts, old) if old < ours else (other_starts, old - ours)
+        starts[new + 1] = starts[new] + bounds[path + 1] - bounds[path]
     taken = np.empty(starts[-1], np.int32)
     first = 0
     for new, old in enumerate(paths):
-        if new + 1 == len(paths) or paths[new + 1] != old + 1:  # neighbours are copied as one run
-            source = edge_starts[paths[first]] - starts[first]
-            for at in range(starts[first], starts[new + 1]):
-                taken[np.uint64(at)] = edges[np.uint64(source + at)]
-            first = new + 1
+        if new + 1 < len(paths) and paths[new + 1] == old + 1 != ours:
+            continue  # neighbours are copied as one run
+        source = (
+            edges[edge_starts[paths[first]] :] if old < ours else others[other_starts[paths[first] - ours] :]
+        )
+        target = taken[starts[first] : starts[new + 1]]
+        for at in range(len(target)):
+            target[at] = source[at]
+        first = new + 1
     return starts, taken
 
 

@@ -1,0 +1,29 @@
+"""Putting off Ctrl-C until work is at a point from which it can go on. A second one acts at once."""
+
+import signal
+import threading
+from typing import Any
+
+
+class uninterrupted:
+    """Around steps that must all be taken, or none. The signal then reaches the handler that it was for."""
+
+    def __enter__(self) -> None:
+        self._pressed = False
+        self._handler: Any = None
+        if threading.current_thread() is threading.main_thread() and callable(
+            signal.getsignal(signal.SIGINT)
+        ):
+            self._handler = signal.signal(signal.SIGINT, self._note)
+
+    def __exit__(self, *_: object) -> None:
+        if self._handler:
+            signal.signal(signal.SIGINT, self._handler)
+        if self._pressed:
+            self._handler(signal.SIGINT, None)
+
+    def _note(self, number: int, frame: Any) -> None:
+        self._pressed = not self._pressed
+        if not self._pressed:
+            self._handler(number, frame)
+            self._handler(number, frame)
