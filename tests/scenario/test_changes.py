@@ -268,4 +268,4 @@ def test_play_goes_on_once_a_demand_beyond_a_costs_domain_is_taken_back():
             failing()
     model.change(population="all", mass=1)
     model.run()
-    assert model.results().paths.equals(hr.run(parallel("1/(2-x)", "3+x")).paths)
+    assert model.results().edges.equals(hr.run(parallel("1/(2-x)", "3+x")).edges)

@@ -210,7 +210,7 @@ def _spread_along(edge_starts: Ints, edges: Ints, path_flows: Floats, flows: Flo
 def _gather(
     edge_starts: Ints, edges: Ints, other_starts: Ints, others: Ints, paths: Ints
 ) -> tuple[Ints, Ints]:
-    """The offsets and edges of the given paths, end to end. Those of the other set are numbered after ours."""
+    """The offsets and edges of the given paths, end to end. The other set is numbered after ours."""
     starts, ours = np.empty(len(paths) + 1, np.int64), len(edge_starts) - 1
     starts[0] = 0
     for new, old in enumerate(paths):
