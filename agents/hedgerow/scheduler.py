@@ -25,7 +25,6 @@ from hedgerow.scenario import Scenario
 from hedgerow.scenario.edits import FOREVER, Edit, Edits
 from hedgerow.scenario.events import Change
 from hedgerow.scenario.opening import Opening
-from hedgerow.scenario.path_sets import equilibrium_of
 from hedgerow.scenario.timeline import Conditions, closes_or_opens
 
 
@@ -218,10 +217,11 @@ class Scheduler:
 
     def _begin_afresh(self, t: int, conditions: Conditions, restart: bool) -> None:
         """Solve the new game, and begin the averages again; at a restart, regret too, on the game's paths."""
-        engine, cells, found = self.engine, self.engine.cells, equilibrium_of(conditions)
+        engine, cells, path_sets = self.engine, self.engine.cells, self.populations.opening.path_sets
+        found = path_sets.equilibrium(conditions)
         if restart:
             cells = paths_at_restart(self.populations, conditions, found, cells, engine.recent_losses, t - 1)
-        reference = self.populations.opening.path_sets.reference(conditions, found, cells.paths)
+        reference = path_sets.reference(conditions, found, cells.paths)
         if not np.array_equal(cells.is_open, engine.cells.is_open):
             state = with_paths(engine.unpack(accounts=False), cells.paths)
             state.start_term[:] = np.nan

@@ -31,7 +31,7 @@ class Opening:
         with located(scenario.source):
             timeline = Timeline(scenario)
             path_sets = PathSets(scenario.populations, timeline)
-            found = equilibrium_of(timeline.opening)
+            found = path_sets.equilibrium(timeline.opening)
             paths = path_sets.opening(found)
             reference = path_sets.reference(timeline.opening, found, paths)
             shares = None
@@ -67,11 +67,12 @@ def _loss_scale(scenario: Scenario, timeline: Timeline, found: Equilibrium) -> f
         return scenario.loss_scale
     conditions = _first_with_demand(timeline)
     game = conditions.game
-    found = found if conditions is timeline.opening else equilibrium_of(conditions)
     if scenario.loss_scale == "equilibrium":
+        found = found if conditions is timeline.opening else equilibrium_of(conditions)
         paid = float((found.flows * found.losses).sum())
         return paid / float(game.demand.masses.sum()) if paid else 1.0
-    paths = PathSets(with_fixed_paths(scenario).populations, timeline).given(conditions, found)
+    fixed = PathSets(with_fixed_paths(scenario).populations, timeline)
+    paths = fixed.given(conditions, fixed.equilibrium(conditions))
     paths = paths.select(paths.are_open(game.network))
     largest = float(paths.sums(game.losses(most_flow(game, paths))).max())
     if not np.isfinite(largest):

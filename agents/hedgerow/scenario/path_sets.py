@@ -28,12 +28,16 @@ class Reference:
     paths_hold_equilibrium: bool
 
 
-def equilibrium_of(conditions: Conditions, gap: float = 1e-12, within: Paths | None = None) -> Equilibrium:
+def equilibrium_of(
+    conditions: Conditions, gap: float = 1e-12, within: Paths | None = None, in_bulk: bool = True
+) -> Equilibrium:
     """`solve`, for a game in which some pairs may have no path."""
     game, served = conditions.game, np.flatnonzero(~conditions.stranded)
     if len(served) == len(game.demand):
-        return solve(game, gap, within)
-    found = solve(replace(game, demand=game.demand[served]), gap, within and within.take_pairs(served))
+        return solve(game, gap, within, in_bulk)
+    found = solve(
+        replace(game, demand=game.demand[served]), gap, within and within.take_pairs(served), in_bulk
+    )
     return replace(found, paths=found.paths.spread(served, len(game.demand)))
 
 
@@ -46,6 +50,10 @@ class PathSets:
         self._starts = {name: each.start for name, each in populations.items()}
         self.discovers = self._discovers()  # [pair]
         self.confined = self._by_pair([not isinstance(how, str) for how in self._how.values()])
+
+    def equilibrium(self, conditions: Conditions) -> Equilibrium:
+        """`paths = "equilibrium"` means the paths that the solver finds one at a time."""
+        return equilibrium_of(conditions, in_bulk="equilibrium" not in self._how.values())
 
     def opening(self, found: Equilibrium) -> Paths:
         """Every pair's paths in round 1."""

@@ -5,6 +5,7 @@ from scipy.optimize import brentq, linprog, minimize
 from hedgerow.errors import HedgerowError
 from hedgerow.game.network import Game
 from hedgerow.game.paths.sets import Paths
+from hedgerow.game.solver.descent import Descent
 from hedgerow.game.solver.equilibrium import solve
 from hedgerow.inputs.builtin import builtin_network
 from hedgerow.inputs.files import read_network, read_trips
@@ -201,3 +202,13 @@ def test_published_networks(tntp, name):
     assert found.relative_gap <= 1e-12
     if name in PUBLISHED:
         assert found.potential == pytest.approx(PUBLISHED[name], rel=1e-12)
+
+
+def test_a_pair_with_a_thousand_paths_in_use_takes_few_passes(monkeypatch):
+    slopes = np.random.default_rng(0).uniform(0.5, 2, 1000)
+    game = game_of(network_of(*(("s", "t", f"{slope}*x") for slope in slopes)), ("s", "t", 1000))
+    passes, shift = [], Descent._shift
+    monkeypatch.setattr(Descent, "_shift", lambda *arguments: passes.append(1) or shift(*arguments))
+    found = solve(game, in_bulk=True)
+    assert found.flows == pytest.approx(1000 / slopes / (1 / slopes).sum(), rel=1e-9)
+    assert len(passes) < 150

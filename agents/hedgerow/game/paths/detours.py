@@ -19,14 +19,26 @@ EXTRAS = 2  # for each pair, at most
 SLACK = 0.25  # how much dearer than the shortest path a detour may be
 
 
-def detours(network: Network, demand: Demand, costs: Floats, known: Paths) -> Paths:
-    """For each pair, the cheapest simple detours that are not among its `known` paths."""
+def detours(
+    network: Network,
+    demand: Demand,
+    costs: Floats,
+    known: Paths,
+    most: Ints | None = None,
+    below: Floats | None = None,
+) -> Paths:
+    """For each pair, the cheapest simple detours that are not among its `known` paths.
+
+    `most` is how many each may have, and `below` what they may cost, in the place of EXTRAS and SLACK.
+    """
     search = Search(network, demand)
     inward = graph_of(network, not search.backward)
-    blocks = search.blocks(costs)
-    return search.in_order(
-        [Paths(*_detours(inward, costs, search.backward, *known.arrays, *b)) for b in blocks]
+    limits = np.full(len(demand), EXTRAS) if most is None else most, np.empty(0) if below is None else below
+    found = (
+        _detours(inward, costs, search.backward, *limits, *known.arrays, *block)
+        for block in search.blocks(costs)
     )
+    return search.in_order([Paths(*arrays) for arrays in found])
 
 
 @kernel
@@ -34,6 +46,8 @@ def _detours(
     inward: Graph,
     costs: Floats,
     backward: bool,
+    most: Ints,
+    below: Floats,
     known_pairs: Ints,
     known_starts: Ints,
     known: Ints,
@@ -45,13 +59,13 @@ def _detours(
     """The arrays of Paths for one block of trees. `inward` is their graph, turned round."""
     starts, in_edges, _, tails, through = inward
     distances, parents = trees.distances, trees.parents
-    pair_starts, edge_starts = np.zeros(len(pairs) + 1, np.int64), np.zeros(EXTRAS * len(pairs) + 1, np.int64)
+    pair_starts, edge_starts = np.zeros(len(pairs) + 1, np.int64), np.zeros(most[pairs].sum() + 1, np.int64)
     edges, options, extra = np.empty(256, np.int32), np.empty(len(costs), np.int32), np.empty(len(costs))
     seen = np.zeros(len(through), np.int64)
     count = 0
     for at, pair in enumerate(pairs):
         node, column, option_count = leaves[at], columns[at], 0
-        allowed = SLACK * distances[node, column]
+        allowed = below[pair] - distances[node, column] if len(below) else SLACK * distances[node, column]
         while parents[node, column] >= 0:
             for place in range(starts[node], starts[node + 1]):
                 edge = in_edges[place]
@@ -62,7 +76,7 @@ def _detours(
                     option_count += 1
             node = tails[parents[node, column]]
         for _ in range(option_count):
-            if count - pair_starts[at] == EXTRAS:
+            if count - pair_starts[at] == most[pair]:
                 break
             best = 0
             for option in range(option_count):

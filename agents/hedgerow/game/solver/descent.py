@@ -12,6 +12,7 @@ from hedgerow.arrays import Bools, Floats
 from hedgerow.errors import HedgerowError
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.game.network import Demand, Network
+from hedgerow.game.paths.detours import detours
 from hedgerow.game.paths.sets import Paths
 from hedgerow.game.paths.shortest import check_reachable
 from hedgerow.game.solver.newton import newton_step
@@ -24,6 +25,8 @@ REDUCTION = 0.05  # the share of its gap that a pass tries to leave
 NEWTON_STEPS = 2  # at most, in a pass
 ITERATIONS = 30  # of conjugate gradients in each, and as many again for each pass without progress
 PATIENCE = 30  # such passes before giving up; ten times as many while V still creeps down
+CROWDED = 64  # paths of one pair, from which adding one in each pass is too slow
+SEED = 0.1  # of a pair's mean path flow, with which each path that is added in bulk begins
 NEAREST_KNEE = 1e-12  # to its edge's limit, relatively
 
 
@@ -34,7 +37,9 @@ class Descent:
     of its limit, and the knee moves towards the limit for as long as the equilibrium is past it.
     """
 
-    def __init__(self, network: Network, losses: Costs, demand: Demand, oracle: Oracle) -> None:
+    def __init__(
+        self, network: Network, losses: Costs, demand: Demand, oracle: Oracle, in_bulk: bool
+    ) -> None:
         self.network, self.table, self.limits = network, losses.table, losses.limits
         self.masses, self.oracle = demand.masses, oracle
         self.loading = Loading._make([*np.zeros((3, len(losses))), 0.75 * self.limits])
@@ -43,6 +48,9 @@ class Descent:
         if len(self.paths) < len(self.masses):
             check_reachable(network, demand)
         self.path_flows = self.masses.astype(np.float64)
+        self.demand = demand
+        self.in_bulk = in_bulk  # may a pair with very many paths take up many more at once?
+        self.bulk_size = CROWDED  # the number of paths at which it next does
         self.idle = 0  # passes without progress
 
     def run(self, goal: float) -> float:
@@ -72,6 +80,8 @@ class Descent:
             gap = excess / paid if paid else 0.0
             if gap <= (max(goal, 1e-3) if self._overloaded().any() else goal) or self.idle >= patience:
                 return gap
+            if self.in_bulk and self.paths.sizes.max() >= self.bulk_size:
+                self._take_detours()
             fall = self._shift(better, max(REDUCTION * excess, goal * paid / 4))
             self.idle = 0 if gap < 0.9 * record or fall > 1e-9 * paid else self.idle + 1
             patience = PATIENCE * (10 if fall > 1e-5 * excess else 1)
@@ -111,6 +121,25 @@ class Descent:
         used[paths.pair_starts[:-1][self.masses == 0]] = True
         self.paths, self.path_flows = paths.select(used), path_flows[used]
         return fall
+
+    def _take_detours(self) -> None:
+        """Give crowded pairs as many paths again, where these beat what the pair pays, with a little flow."""
+        pairs = np.flatnonzero(self.paths.sizes >= CROWDED)
+        own, losses = self.paths.take_pairs(pairs), self.loading.losses
+        paid = (
+            own.pair_totals(self.path_flows[self.paths.positions(pairs)] * own.sums(losses))
+            / self.masses[pairs]
+        )
+        found = detours(self.network, self.demand[pairs], losses, own, own.sizes, paid)
+        paths, kept, added = self.paths.union(found.spread(pairs, len(self.masses)))
+        flows = np.zeros(len(paths))
+        flows[kept] = self.path_flows
+        flows[added] = (SEED * self.masses / paths.sizes)[paths.pairs[added]]
+        totals = paths.pair_totals(flows)
+        self.path_flows = flows * (self.masses / np.where(totals > 0, totals, 1.0))[paths.pairs]
+        self.bulk_size = self.paths.sizes.max() + 4
+        self.paths = paths
+        self._load()
 
     def _even_out(self, paths: Paths, path_flows: Floats, goal: float) -> tuple[Floats, float]:
         """Shift pair by pair, with a Newton step whenever that slows down short of the goal."""

@@ -27,8 +27,11 @@ class Equilibrium:
     converged: bool
 
 
-def solve(game: Game, gap: float = 1e-12, within: Paths | None = None) -> Equilibrium:
-    """The equilibrium, to a relative gap of `gap`; or that of the open paths of `within` alone."""
+def solve(game: Game, gap: float = 1e-12, within: Paths | None = None, in_bulk: bool = False) -> Equilibrium:
+    """The equilibrium, to a relative gap of `gap`; or that of the open paths of `within` alone.
+
+    `in_bulk` is far quicker for a pair with thousands of paths in use, but may end on other paths.
+    """
     network = game.network
     if within is None:
         demand, merged = _merge_repeats(game.demand)
@@ -36,7 +39,7 @@ def solve(game: Game, gap: float = 1e-12, within: Paths | None = None) -> Equili
     else:
         demand, merged = game.demand, np.arange(len(game.demand))
         oracle = _among(within, network)
-    descent = Descent(network, game.losses, demand, oracle)
+    descent = Descent(network, game.losses, demand, oracle, in_bulk and within is None)
     reached = descent.run(gap)
     paths, shares = descent.used_paths()
     if len(demand) < len(merged):
