@@ -9,7 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import changes
 import commands
+import exports
 import rounds
 import scaling
 import solver
@@ -52,8 +54,16 @@ def print_rounds(folder: Path) -> None:
 
 def print_interfaces(folder: Path) -> None:
     cities = solver.compare(TNTP) if TNTP else []
-    rows = chain(rounds.compare_with_mesa(), sweeps.compare(), cities, commands.compare(folder))
+    rows = chain(rounds.compare_with_mesa(), sweeps.compare(), cities, commands.compare(folder), exports.compare(folder))
     table(["Work", "Peer", "Its time", "Ours", "Ratio"], map(cells, rows))
+
+
+def print_features(folder: Path) -> None:
+    rows = (
+        [row["work"], row["peer"], f"{row['peer_seconds']:.3g} s", f"{row['our_seconds'] / row['peer_seconds']:.1f}×"]
+        for row in changes.compare()
+    )
+    table(["Work", "Beside", "Its time", "Times as long"], rows)
 
 
 def print_others(folder: Path) -> None:
@@ -61,7 +71,7 @@ def print_others(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"rounds": print_rounds, "interfaces": print_interfaces, "others": print_others}
+    parts = {"rounds": print_rounds, "interfaces": print_interfaces, "features": print_features, "others": print_others}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
