@@ -54,13 +54,24 @@ def print_rounds(folder: Path) -> None:
 
 def print_interfaces(folder: Path) -> None:
     cities = solver.compare(TNTP) if TNTP else []
-    rows = chain(rounds.compare_with_mesa(), sweeps.compare(), cities, commands.compare(folder), exports.compare(folder))
+    rows = chain(
+        rounds.compare_with_mesa(),
+        sweeps.compare(),
+        cities,
+        commands.compare(folder),
+        exports.compare(folder),
+    )
     table(["Work", "Peer", "Its time", "Ours", "Ratio"], map(cells, rows))
 
 
 def print_features(folder: Path) -> None:
     rows = (
-        [row["work"], row["peer"], f"{row['peer_seconds']:.3g} s", f"{row['our_seconds'] / row['peer_seconds']:.1f}×"]
+        [
+            row["work"],
+            row["peer"],
+            f"{row['peer_seconds']:.3g} s",
+            f"{row['our_seconds'] / row['peer_seconds']:.1f}×",
+        ]
         for row in changes.compare()
     )
     table(["Work", "Beside", "Its time", "Times as long"], rows)
@@ -71,7 +82,12 @@ def print_others(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"rounds": print_rounds, "interfaces": print_interfaces, "features": print_features, "others": print_others}
+    parts = {
+        "rounds": print_rounds,
+        "interfaces": print_interfaces,
+        "features": print_features,
+        "others": print_others,
+    }
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

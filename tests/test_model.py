@@ -373,3 +373,13 @@ def test_ctrl_c_on_any_call_loses_nothing(keys):
         model.run()
         assert_same_tables(model.results(), expected)
     assert moment > 1000
+
+
+def test_run_json_does_not_claim_to_repeat_a_run_whose_players_were_changed(tmp_path):
+    model = hr.RoutingModel(icml(agents=2))
+    model.run(5)
+    next(iter(model.agents)).remove()
+    model.run()
+    model.results().save(tmp_path)
+    with pytest.raises(hr.HedgerowError, match="changed or removed by hand"):
+        hr.Scenario.load(tmp_path / "run.json")

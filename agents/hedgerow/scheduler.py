@@ -132,7 +132,7 @@ class Scheduler:
         """Take an agent and its mass out of the game, from the next round on."""
         self.populations.present[agent] = False
         self.learners.pop(agent, None)
-        self._removed = True
+        self._removed = self.log.removed = True
         self._stop = 0
 
     def figure(self, agent: int, name: str) -> float:

@@ -115,6 +115,8 @@ def test_results_print_on_a_stream_without_greek(monkeypatch):
     results = hr.run(icml()), hr.sweep(icml({"sweep": {"vary": {"populations.a.mass": [1, 2]}}}))
     named = hr.run(parallel("x", keys={"populations": {"東京": {"origin": "s", "destination": "t"}}}))
     assert "東京" in str(named)
+    for each in (*results, hr.run(icml({"loss_scale": 1}, rate={"initial": 1.5, "decay": 0}))):
+        assert str(each).encode("cp1252").decode("cp1252") == repr(each)
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="cp1252"))
     print(*results, named, flush=True)
     assert b"regret" in sys.stdout.buffer.getvalue()

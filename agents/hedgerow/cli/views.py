@@ -28,7 +28,7 @@ def dashboard(
         str, typer.Option(metavar="ADDRESS", help="There is no login: whoever reaches it can use the page.")
     ] = "127.0.0.1",
 ) -> None:
-    """Watch a scenario in a browser, and change how its populations learn."""
+    """Watch a scenario in a browser, and change its roads and drivers as it plays."""
     from hedgerow.dashboard.server import serve
 
     serve(read_scenario(file, settings), host, port)

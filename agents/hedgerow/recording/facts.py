@@ -40,6 +40,7 @@ def describe_play(
         "stages": list(log.stages),
         "changes": [change for change in log.changes if change["round"] <= rounds],
         "changes_made": log.changes_made,
+        "players_changed": log.players_changed and not (scenario.has_players or scenario.controller),
         "rounds_played": rounds,
         "guarded_steps": guarded,
         "notes": notes(scenario, rounds, log.dropped, bool(before["discovering"])),
@@ -51,8 +52,8 @@ def notes(scenario: Scenario, rounds: int, dropped: list[float], discovering: bo
     found = []
     if late := [event.round for event in scenario.events if event.round > rounds]:
         found.append(
-            f"{len(late):,} event(s) come after the last round, {rounds:,}, and play no part."
-            f" The first is in round {min(late):,}."
+            f"The event of round {min(late):,} comes after the last round, {rounds:,}, and plays no part."
+            + f" Nor do {len(late) - 1:,} more." * (len(late) > 1)
         )
     if discovering and scenario.loss_scale == "bound":
         found.append('The loss scale "bound" needs fixed paths, so it is that of paths = "equilibrium".')

@@ -11,7 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError
-from hedgerow.results import format1
+from hedgerow.results import format_1
 from hedgerow.results.background import Background
 from hedgerow.results.files import changed, is_exactly, types_of
 from hedgerow.results.growing import CsvTable, Mark
@@ -19,8 +19,6 @@ from hedgerow.results.growing_parquet import ParquetTable
 from hedgerow.results.manifest import FILE_FORMATS, MANIFEST
 from hedgerow.results.workspace import growing_in, locked
 from hedgerow.scenario.upgrade import FORMAT
-
-__all__ = ["CHECKPOINT", "MANIFEST", "Folder", "Marks", "can_resume"]
 
 CHECKPOINT = "checkpoint.npz"
 WRITERS: dict[str, type[CsvTable | ParquetTable]] = {"csv": CsvTable, "parquet": ParquetTable}
@@ -108,7 +106,7 @@ class Folder:
                 if not is_exactly(file := directory.path / f"{name}.parquet", written):
                     raise changed(file)
         return {
-            name: (format1.checked_mark if "tail" in mark else WRITERS[form].checked)(directory, name, mark)
+            name: (format_1.checked_mark if "tail" in mark else WRITERS[form].checked)(directory, name, mark)
             for name, mark in marks.items()
         }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow.errors import HedgerowError
-from hedgerow.results import format1
+from hedgerow.results import format_1
 from hedgerow.results.checkpoint import read_marks
 from hedgerow.results.files import is_exactly
 from hedgerow.results.folder import CHECKPOINT, Marks
@@ -35,7 +35,7 @@ class StoredTable:
     def _is_whole(self) -> bool:
         if self._written:
             return is_exactly(self._file, self._written)
-        return format1.is_whole(self._file, self._info, self._marks())
+        return format_1.is_whole(self._file, self._info, self._marks())
 
     def _marks(self) -> Marks:
         """Finished tables can be read without their checkpoint."""

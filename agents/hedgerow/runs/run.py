@@ -85,7 +85,7 @@ def _resume(
         if before["complete"] and not stored:
             raise HedgerowError("cannot resume: there is no checkpoint. Run it again into another folder.")
     opening = Opening.of(scenario)
-    written = sum(mark["bytes"] for mark in marks.values())
+    written = 0 if before["complete"] else sum(mark["bytes"] for mark in marks.values())  # extended in a copy
     check_disk(scenario, Footprint.of(scenario, opening).tables_on_disk - written, folder.path)
     model = RoutingModel(scenario, threads=threads, opening=replace(opening, loss_scale=before["loss_scale"]))
     if stored:

@@ -181,6 +181,11 @@ def _as_events(changes: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def _keys_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
     """Rates that were filled in, and not stated, are left out again, so that stating one lifts the guard."""
     keys = _inputs_of_format_1(manifest["scenario"]) if manifest.get("format") == 1 else manifest["scenario"]
+    if manifest.get("players_changed"):
+        raise HedgerowError(
+            "players were changed or removed by hand in this run, so its scenario does not repeat it. Run"
+            ' again the script that made it, or start from hr.Scenario(**results.info["scenario"]).'
+        )
     if changes := manifest.get("changes"):
         keys = keys | {"events": [*keys["events"], *_as_events(changes)]}
     if manifest.get("first_format") == 1 and manifest.get("loss_scale") == 1:  # as it was without demand

@@ -19,6 +19,7 @@ from hedgerow.scenario.edits import FOREVER, Edit, Edits
 from hedgerow.scenario.events import Change, Event
 from hedgerow.scenario.reading import read_game
 
+NONE_LEFT = " It cannot be dropped, since no pair would be left."
 DROP = ' To play on without such pairs, set network.unreachable = "drop".'
 
 
@@ -216,7 +217,9 @@ class Timeline:
         for name, own in self.pairs.items() if stranded.any() else ():
             if not self._dropping or stranded.all():
                 with located(f"populations.{name}"):
-                    check_reachable(network, self.demand[own], "" if stranded.all() else DROP)
+                    check_reachable(
+                        network, self.demand[own], NONE_LEFT * self._dropping if stranded.all() else DROP
+                    )
         for name, routes in self.listed.items():
             if all(network.closed[route].any() for route in routes):
                 stranded[self.pairs[name]] = True

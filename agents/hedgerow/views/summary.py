@@ -11,6 +11,15 @@ WIDTH = 100
 SHOWN = 12  # populations
 NAME_WIDTH = 24
 GAPS = ("relative", "potential", "average_potential")
+SYMBOLS = {  # of the verdict, which not every terminal or file can take
+    "V(μ̄) − V*": "the average's gap",
+    "V − V*": "the gap",
+    "η → 0 and Ση = ∞": "rates fade but sum to infinity",
+    "αs > ½": "step × spread > ½",
+    "μ moves": "the shares move",
+    "Λ": "Lambda",
+    "≤": "<=",
+}
 FIGURES = {
     "mass": "mass",
     "loss": "loss",
@@ -24,11 +33,17 @@ FIGURES = {
 def summarise_run(results: Any) -> str:
     info = results.info
     blocks = [
-        filled(info["verdict"]["sentence"], *_gaps(info), *cautions(info)),
+        filled(_spelled(info["verdict"]["sentence"]), *_gaps(info), *cautions(info)),
         _populations(info["last_round"]["populations"]),
         _guarantees(info["verdict"]["guarantees"]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks)
+
+
+def _spelled(text: str) -> str:
+    for symbol, words in SYMBOLS.items():
+        text = text.replace(symbol, words)
+    return text
 
 
 def filled(*sentences: str) -> list[str]:
@@ -67,7 +82,7 @@ def _guard_advice(info: dict[str, Any]) -> str:
 def _gaps(info: dict[str, Any]) -> list[str]:
     last = info["last_round"]
     relative, now, average = (last[f"{kind}_gap"] for kind in GAPS)
-    gaps = f"relative gap {number(relative)}, V − V* {number(now)}"
+    gaps = f"relative gap {number(relative)}, potential gap {number(now)}"
     gaps += "" if average is None else f" ({number(average)} at the average)"
     lines = [f"Round {info['rounds_played']:,}: {gaps}, total cost {number(last['total_cost'], 6)}."]
     if last["game_since"] > 1:
@@ -97,7 +112,9 @@ def _populations(populations: dict[str, dict[str, Any]]) -> list[str]:
 
 def _guarantees(guarantees: list[dict[str, Any]]) -> list[str]:
     rows = [[each["name"], number(each["measured"]), number(each["bound"])] for each in guarantees]
-    reasons = [("" if each["applies"] else "does not apply: ") + each["reason"] for each in guarantees]
+    reasons = [
+        ("" if each["applies"] else "does not apply: ") + _spelled(each["reason"]) for each in guarantees
+    ]
     lines = _aligned([["Guarantee", "measured", "bound"], *rows])
     return [lines[0], *(f"{line}  {reason}" for line, reason in zip(lines[1:], reasons, strict=True))]
 

@@ -49,7 +49,9 @@ def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
     if unlisted and not scenario.get("controller"):
         yield f"The scenario lacks {count(unlisted, 'change')} made by hand at the end."
     reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
-    if "assigned" in reasons or "removed" in reasons:
+    if info.get(
+        "players_changed", "assigned" in reasons or "removed" in reasons
+    ):  # format 1 has only the latter
         yield "Drivers were changed or removed from Python during play, which the scenario does not record."
 
 
