@@ -38,11 +38,11 @@ def ranges(starts: Ints | int, sizes: Ints) -> Ints:
 
 
 def reduce_runs(reduction: np.ufunc, values: Floats, sizes: Ints, empty: float = 0.0) -> Floats:
-    """The sum, or other reduction, of each run of these sizes.
+    """The sum, or other reduction, of each run of these sizes along the last axis.
 
     >>> reduce_runs(np.add, np.array([1.0, 2.0, 4.0]), np.array([2, 0, 1]))
     array([3., 0., 4.])
     """
-    results, filled = np.full(len(sizes), empty), sizes > 0
-    results[filled] = reduction.reduceat(values, offsets(sizes)[:-1][filled])
+    results, filled = np.full((*values.shape[:-1], len(sizes)), empty), sizes > 0
+    results[..., filled] = reduction.reduceat(values, offsets(sizes)[:-1][filled], axis=-1)
     return results

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,10 +50,34 @@ class LearningMethod:
         )
 
 
-class Populations:
-    """Every agent of a scenario, as arrays. Agents are numbered from 0, by population and then by pair."""
+@dataclass(frozen=True)
+class Levels:
+    """The numbers in which runs may differ and yet be played side by side. Many have a first axis of runs."""
 
-    def __init__(self, scenario: Scenario, opening: Opening) -> None:
+    seed: Ints
+    initial: Floats  # [population]: of its rate
+    spread: Floats  # likewise
+    noise: Floats  # [population]: the standard deviation
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Levels":
+        rows = [
+            (each.rate.initial, each.rate.spread, each.noise.std) for each in scenario.populations.values()
+        ]
+        return cls(np.array(scenario.seed), *np.array(rows).T)
+
+    def __getitem__(self, runs: Any) -> "Levels":
+        return Levels(*(values[runs] for values in vars(self).values()))
+
+
+class Populations:
+    """Every agent of a scenario, as arrays. Agents are numbered from 0, by population and then by pair.
+
+    Given the `levels` of many runs, whatever depends on them has a first axis of runs.
+    """
+
+    def __init__(self, scenario: Scenario, opening: Opening, levels: Levels | None = None) -> None:
+        self.levels = levels or Levels.of(scenario)
         self.scenario = scenario
         self.opening = opening
         self.timeline = opening.timeline
@@ -72,7 +97,6 @@ class Populations:
         self.owners = self.timeline.pair_populations[self.pairs]  # [agent]: its population
         self.agent_weights = self._pair_weights() / self.pair_agents  # [pair]: in a population's means
         self.present = np.ones(len(self), bool)  # [agent]: false once it has been removed
-        self.initial_rates = np.array([section.rate.initial for section in self.sections])
         self.rate_factors = self._rate_factors()
         with located(scenario.source):
             self.biases = self._biases()
@@ -83,7 +107,7 @@ class Populations:
 
     def by_pair(self, values: ArrayLike) -> np.ndarray:
         """One value for each population, repeated for each of its pairs."""
-        return np.array(values)[self.timeline.pair_populations]
+        return np.array(values).take(self.timeline.pair_populations, axis=-1)
 
     def agents_of(self, population: int) -> range:
         return range(*self.agent_starts[self.timeline.pair_starts[population : population + 2]])
@@ -94,7 +118,7 @@ class Populations:
 
     def base_rates(self, agents: Ints | slice = slice(None)) -> Floats:
         """factor · initial."""
-        return self.initial_rates[self.owners[agents]] * self.rate_factors[agents]
+        return self.levels.initial.take(self.owners[agents], axis=-1) * self.rate_factors[..., agents]
 
     @cached_property
     def pair_schedules(self) -> Ints:
@@ -105,8 +129,10 @@ class Populations:
     def population_streams(self, purpose: str) -> Ints:
         """A random stream for each population."""
         if purpose not in self._streams:
-            streams = [named_stream(self.scenario.seed, name, purpose) for name in self.names]
-            self._streams[purpose] = np.array(streams, np.uint64)
+            seeds = np.unique(self.levels.seed)
+            streams = [named_stream(seed, name, purpose) for seed in seeds.tolist() for name in self.names]
+            by_seed = np.array(streams, np.uint64).reshape(len(seeds), -1)
+            self._streams[purpose] = by_seed[seeds.searchsorted(self.levels.seed)]
         return self._streams[purpose]
 
     def pair_streams(self, purpose: str) -> Ints:
@@ -142,17 +168,16 @@ class Populations:
         return np.where(self.by_pair(has_mass), timeline.demand.masses, timeline.reading.proportions)
 
     def _rate_factors(self) -> Floats:
-        factors = np.ones(len(self))
-        spreads = np.array([section.rate.spread for section in self.sections])
+        spreads = self.levels.spread.take(self.owners, axis=-1)
+        factors = np.ones(spreads.shape)
         if spreads.any():
             from scipy.special import ndtri
 
-            factors = rate_factors(spreads[self.owners], ndtri(uniforms(self.agent_streams("rate"))))
+            factors = rate_factors(spreads, ndtri(uniforms(self.agent_streams("rate"))))
         for number, section in enumerate(self.sections):
             if section.rate.factors:
-                own = self.agents_of(number)
-                by_pair = factors[own.start : own.stop].reshape(-1, section.agents)
-                by_pair *= np.resize(section.rate.factors, section.agents)
+                own, dealt = self.agents_of(number), np.resize(section.rate.factors, section.agents)
+                factors[..., own.start : own.stop] *= np.tile(dealt, len(own) // section.agents)
         return factors
 
     def _paths_of(self, population: int, paths: Paths) -> slice:

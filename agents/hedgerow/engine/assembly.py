@@ -129,7 +129,7 @@ def _columns(populations: Populations, seats: Seating) -> Columns:
     if any(method.noisy for method in populations.methods):
         on_edges = populations.by_pair([section.noise.on == "edge" for section in populations.sections])
         edge_streams = populations.by_pair(populations.population_streams("edges"))
-        noise[:] = populations.by_pair([section.noise.std for section in populations.sections])[pairs]
+        noise[:] = populations.by_pair(populations.levels.noise)[pairs]
         stream.view(np.uint64)[:] = np.where(on_edges, edge_streams, populations.pair_streams("paths"))[pairs]
         bias[:] = populations.path_biases(seats.cells.paths)[seats.paths]
     return Columns(

@@ -10,6 +10,7 @@ from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import blank_frames, blank_records
 from hedgerow.engine.compiler import compile_rule, start_block, why_failed
+from hedgerow.engine.copies import can_copy
 from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
 from hedgerow.engine.packing import pack, unpack, unpack_accounts, unpack_latest
 from hedgerow.engine.records import RECORD, SAMPLED, SHARD
@@ -17,6 +18,7 @@ from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds
 from hedgerow.engine.sampling import play_sampled_block
 from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
+from hedgerow.engine.stack import Stack
 from hedgerow.engine.threads import Threads
 from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError
@@ -95,6 +97,12 @@ class Engine:
         state.accounts = unpack_accounts(self._packed, self._seats) if accounts else None
         state.latest = unpack_latest(self._packed, self._seats) if latest else None
         return state
+
+    def stack(self, runs: Populations) -> Stack | None:
+        """Before round 1: many runs like this one, to play in its place, unless it cannot be copied."""
+        if not (self.cells.is_open.all() and can_copy(self._seats.layout, self._packed.roads.tree)):
+            return None
+        return Stack(self._packed, self._frames, self._seats, self.conditions, runs)
 
     # Changing the game
 
@@ -219,6 +227,10 @@ class Engine:
     def guarded_steps(self) -> int:
         return int(self._seats.by_agent(self._packed.crowd.guarded, self._unseated["guarded"]).sum())
 
+    def started_at_zero(self) -> bool:
+        """Whether an agent lacks a regret bound because its start gave some path no share."""
+        return bool(np.isinf(self._seats.by_agent(self._packed.ledger.start_term)).any())
+
     # Frames
 
     def record_latest(self, due: int) -> None:
@@ -234,9 +246,13 @@ class Engine:
 
     def take_frames(self, table: str) -> dict[str, Floats]:
         """A table's frames, as each of its CONTENTS by [frame, number]. They last until the next is added."""
-        number, parts, at = RECORDED.index(table), {}, 0
+        number = RECORDED.index(table)
         frames = self._frames.buffers[number][: self._frames.filled[number]]
         self._frames.filled[number] = 0
+        return self.parts_of(table, frames)
+
+    def parts_of(self, table: str, frames: Floats) -> dict[str, Floats]:
+        parts, at = {}, 0
         for part in CONTENTS[table]:
             parts[part] = frames[:, at : at + self._sizes[part]]
             at += self._sizes[part]

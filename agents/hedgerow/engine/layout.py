@@ -39,7 +39,7 @@ class Layout:
         groups = np.split(order, np.flatnonzero(np.diff(kinds).any(0)) + 1)
         columns = [_columns(group, int(paths[group[0]]), int(agents[group[0]])) for group in groups]
         pairs, firsts, depths = map(np.concatenate, zip(*columns, strict=True))
-        blocks = _blocks(methods[pairs[:, 0]], paths[pairs[:, 0]], depths)
+        blocks = blocks_of(methods[pairs[:, 0]], paths[pairs[:, 0]], depths)
 
         owner, level = np.repeat(np.arange(len(blocks)), depths), ranges(0, depths)
         rank, size = firsts[owner] + level[:, None], agents[pairs][owner]
@@ -77,7 +77,7 @@ def _columns(pairs: Ints, paths: int, agents: int) -> tuple[Ints, Ints, Ints]:
     return pairs[np.minimum(which, len(pairs) - 1)], firsts, np.full(len(firsts), depth)
 
 
-def _blocks(methods: Ints, paths: Ints, depths: Ints) -> np.ndarray:
+def blocks_of(methods: Ints, paths: Ints, depths: Ints) -> np.ndarray:
     blocks = np.zeros(len(depths), BLOCK)
     blocks["method"], blocks["paths"], blocks["depth"] = methods, paths, depths
     for start, sizes in (("tile", depths), ("row", depths * paths), ("path_row", paths)):

@@ -57,7 +57,7 @@ def normals(stream: Value, n: Value) -> tuple[Value, Value]:
 def substreams(streams: Ints, starts: Ints) -> Ints:
     """The first few draws of each stream: as many as lie between its start and the next."""
     counts = np.diff(starts)
-    return draw.py_func(np.repeat(streams, counts), ranges(1, counts).astype(np.uint64))
+    return draw.py_func(np.repeat(streams, counts, axis=-1), ranges(1, counts).astype(np.uint64))
 
 
 def uniforms(words: Ints) -> Floats:

@@ -232,14 +232,16 @@ class TableMaker:
 
 
 def agents_table(populations: Populations) -> pa.Table:
-    game, pairs = populations.opening.game, populations.pairs
+    """Of one run, or of many, one after another."""
+    agents = np.arange(populations.rate_factors.size) % len(populations)
+    game, pairs = populations.opening.game, populations.pairs[agents]
     return table_of(
-        agent=np.arange(1, len(populations) + 1),
-        population=named(populations.names, populations.owners),
+        agent=agents + 1,
+        population=named(populations.names, populations.owners[agents]),
         origin=named(game.network.nodes, game.demand.origins[pairs]),
         destination=named(game.network.nodes, game.demand.destinations[pairs]),
         mass=(game.demand.masses / populations.pair_agents)[pairs],
-        rate_factor=populations.rate_factors.copy(),
+        rate_factor=populations.rate_factors.flatten(),
     )
 
 

@@ -38,6 +38,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def _values(key: str, given: Any) -> Values:
+    given = given.data if isinstance(given, Values) else given
     given = given.tolist() if hasattr(given, "tolist") else given
     if key.partition(".")[0] in ("sweep", ""):
         raise HedgerowError(f'"{key}" cannot vary. Give a key of the scenario outside [sweep].')
@@ -45,7 +46,7 @@ def _values(key: str, given: Any) -> Values:
         raise HedgerowError(f"{key}: expected a list of one value or more, as in [0.3, 0.5], got {given!r}.")
     if len(given) > MOST_POINTS:
         raise HedgerowError(f"{key}: a sweep can have {MOST_POINTS:,} points. List fewer values.")
-    return Values(value.tolist() if hasattr(value, "tolist") else value for value in given)
+    return Values([value.tolist() if hasattr(value, "tolist") else value for value in given])
 
 
 class SweepSection(Section):

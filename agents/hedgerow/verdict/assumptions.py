@@ -6,13 +6,13 @@ import numpy as np
 
 from hedgerow.learning.rates import PowerSchedule
 from hedgerow.learning.rules import OWN_SCHEDULE
-from hedgerow.play.state import State
 from hedgerow.scheduler import Scheduler
+from hedgerow.verdict.standing import LastPlay
 
 
-def broken_assumptions(scheduler: Scheduler) -> dict[str, str]:
+def broken_assumptions(scheduler: Scheduler, last: LastPlay) -> dict[str, str]:
     """Each assumption that is broken, with a clause that says how."""
-    obstacles = _rule_obstacles(scheduler) | _rate_obstacles(scheduler) | _game_obstacles(scheduler)
+    obstacles = _rule_obstacles(scheduler, last) | _rate_obstacles(scheduler) | _game_obstacles(scheduler)
     return {key: reason for key, reason in obstacles.items() if reason}
 
 
@@ -25,10 +25,10 @@ def barrier(broken: dict[str, str]) -> str:
     return first_broken(broken, "paths", "bias", "logit", "still", "locked", "summable", "function")
 
 
-def _rule_obstacles(scheduler: Scheduler) -> dict[str, Any]:
+def _rule_obstacles(scheduler: Scheduler, last: LastPlay) -> dict[str, Any]:
     """Each assumption that may be broken, with a reason if it is and else something false."""
     methods, sections = scheduler.populations.methods, scheduler.populations.sections
-    state, rules = scheduler.played_on.unpack(accounts=False), {str(each.rule.name) for each in sections}
+    rules = {str(each.rule.name) for each in sections}
     return {
         "rule": rules - {"hedge", "rep"} and "it is for hedge and rep",
         "hedge": rules - {"hedge"} and "it is for hedge alone",
@@ -37,22 +37,11 @@ def _rule_obstacles(scheduler: Scheduler) -> dict[str, Any]:
         "noise": any(each.noisy for each in methods) and "observed losses are noisy or biased",
         "delay": any(each.delay for each in methods) and "observed losses are delayed",
         "sample": any(each.sampled for each in methods) and "drivers each take one path",
-        "guard": state.guarded.any() and "a guard cut steps short",
-        "zero": np.isinf(state.start_term).any() and "a start gives a path no share",
-        "locked": _locked_out(scheduler, state) and "a path with no share can never gain one",
+        "guard": scheduler.played_on.guarded_steps() and "a guard cut steps short",
+        "zero": scheduler.played_on.started_at_zero() and "a start gives a path no share",
+        "locked": last.locked.all() and "a path with no share can never gain one",
         "assignment": scheduler.log.assigned and "a strategy or a rate was assigned",
     }
-
-
-def _locked_out(scheduler: Scheduler, state: State) -> bool:
-    """Is a weight 0 under a rule that only multiplies it? REP keeps shares, and the others their logs."""
-    populations, cells = scheduler.populations, state.cells
-    uses_rep = np.array([each.rule.name == "rep" for each in populations.sections])
-    if uses_rep.any():
-        emptied = (state.strategy == 0) & uses_rep[populations.owners].repeat(cells.sizes)
-        if emptied[cells.open_cells].any():
-            return True
-    return bool(np.isneginf(state.memory).any())
 
 
 def _rate_obstacles(scheduler: Scheduler) -> dict[str, Any]:

@@ -22,7 +22,7 @@ WITHOUT_HEDGEROW = "import sys; sys.modules['hedgerow'] = None; "
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """Starts a scheduler and a worker on the loopback address, each after some Python of the test's."""
-    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.008)
+    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.0005)
     file = tmp_path / "scheduler.json"
 
     def launch(prelude, role, *options):

@@ -57,7 +57,7 @@ def test_replicates_differ_and_share_their_seeds_between_points():
 
 
 def test_the_summary_is_students_interval_over_runs(monkeypatch):
-    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.008)  # so that batches end within points
+    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.002)  # so that batches end within points
     results = hr.sweep(study({"rounds": 6}, replicates=5, vary={DECAY: [0.3, 0.7]}))
     rows = pd.concat([results.rounds.assign(population=""), results.populations])
     rows[DECAY] = rows.run.map(results.runs[DECAY])

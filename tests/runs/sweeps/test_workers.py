@@ -13,7 +13,7 @@ import pytest
 
 import hedgerow as hr
 from examples import command, icml
-from hedgerow.runs.sweeps import plan, play
+from hedgerow.runs.sweeps import plan, workers
 
 DECAYS = {"populations.a.rate.decay": [0.3, 0.5, 0.7]}
 CODE = """
@@ -48,7 +48,7 @@ def serial(scenario, tmp_path):
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.008)
+    monkeypatch.setattr(plan, "BATCH_SECONDS", 0.0025)
 
 
 @pytest.fixture
@@ -131,9 +131,11 @@ def test_resuming_repeats_no_run_and_ignores_torn_rows(tmp_path, monkeypatch):
     assert done % 4, "it should stop within a point"
     with (out / "rounds.csv").open("a") as file:
         file.write("6,1,0.12")
-    played, play_run = [], play._play
+    played, play_batch = [], workers.play_batch
     monkeypatch.setattr(
-        play, "_play", lambda run, threads: played.append(run.number) or play_run(run, threads)
+        workers,
+        "play_batch",
+        lambda batch, *rest: played.extend(range(batch.first, batch.stop)) or play_batch(batch, *rest),
     )
     for _ in range(2):
         hr.sweep(study(), out, resume=True)

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow.errors import HedgerowError
-from hedgerow.runs.sweeps.play import Outcome, play_batch
+from hedgerow.runs.sweeps.batches import Outcome
+from hedgerow.runs.sweeps.play import play_batch
 
 LOST = "the Dask scheduler was lost, or it cancelled the runs. With --out, start it again and use --resume."
 

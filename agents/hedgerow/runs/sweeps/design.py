@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,14 +37,14 @@ class Design:
         self.runs = self.points * self.replicates
         self._check_size()
         self._strides = {key: math.prod(sizes[n + 1 :]) for n, axis in enumerate(axes) for key in axis}
-        self._labels = {key: _column(values) for key, values in section.vary.items()}
+        self._labels = {key: _column(values.data) for key, values in section.vary.items()}
 
     def settings(self, point: int) -> dict[str, Any]:
-        return {key: values[self._place(key, point)] for key, values in self.section.vary.items()}
+        return {key: values[self.place(key, point)] for key, values in self.section.vary.items()}
 
     def columns(self, points: Ints) -> dict[str, pa.Array]:
         """A column for each varied key."""
-        return {key: labels.take(self._place(key, points)) for key, labels in self._labels.items()}
+        return {key: labels.take(self.place(key, points)) for key, labels in self._labels.items()}
 
     def describe(self, point: int) -> str:
         return ", ".join(f"{key} = {labels[0]}" for key, labels in self.columns(np.array([point])).items())
@@ -52,17 +52,18 @@ class Design:
     def as_json(self, folder: Path) -> dict[str, Any]:
         """The [sweep] table, with files given by their full paths and Python objects by name."""
         vary = {
-            key: [_plain(value, key.rpartition(".")[2], folder) for value in values]
+            key: _plain(values.data, key.rpartition(".")[2], folder)
             for key, values in self.section.vary.items()
         }
         return dict(self.section) | {"vary": vary}
 
     def objects(self) -> dict[str, list[Any]]:
         """For each key that has any, the Python objects among its values that `as_json` only names."""
-        found = {key: list(_objects(list(values))) for key, values in self.section.vary.items()}
+        found = {key: list(_objects(values.data)) for key, values in self.section.vary.items()}
         return {key: values for key, values in found.items() if values}
 
-    def _place(self, key: str, points: Any) -> Any:
+    def place(self, key: str, points: Any) -> Any:
+        """Which of a key's values a point has, or each of many."""
         return points // self._strides[key] % len(self.section.vary[key])
 
     def _check_size(self) -> None:
@@ -77,22 +78,28 @@ class Design:
             )
 
 
-def replicate_seed(seed: int, replicate: int) -> int:
+def replicate_seeds(seeds: Ints, replicates: Ints) -> Ints:
     """Replicates never share a seed, and sweeps whose own seeds are near each other share none either.
 
-    >>> replicate_seed(7, 0), replicate_seed(7, 1)
-    (7, 173961102589778)
+    >>> replicate_seeds(np.array([7, 7]), np.array([0, 1])).tolist()
+    [7, 173961102589778]
     """
-    return seed - seed % SEEDS + (seed + replicate * SEED_STRIDE) % SEEDS
+    return seeds - seeds % SEEDS + (seeds + replicates * SEED_STRIDE) % SEEDS  # SEEDS divides any overflow
+
+
+def are_numbers(values: Iterable[Any]) -> bool:
+    """Whether all are Python's own whole numbers and floats, which is quick to tell of thousands."""
+    return set(map(type, values)) <= {int, float}
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
     """Numbers or truth values, if they all are, or else text that `--set` would read."""
-    if all(isinstance(value, bool) for value in values):
+    kinds = set(map(type, values))
+    if kinds in ({bool}, {float}):
         return pa.array(values)
-    if all(isinstance(value, int) and abs(value) < 2**63 for value in values):
-        return pa.array(map(int, values), pa.int64())
-    if all(isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**53) for value in values):
+    if kinds == {int} and max(map(abs, values)) < 2**63:
+        return pa.array(values, pa.int64())
+    if kinds == {int, float} and all(isinstance(value, float) or abs(value) < 2**53 for value in values):
         return pa.array(map(float, values), pa.float64())
     namesakes: dict[str, dict[int, int]] = {}
     return pa.array(
@@ -122,7 +129,8 @@ def _toml(value: Any, namesakes: dict[str, dict[int, int]]) -> str:
 
 def _objects(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
+        items = value.values() if isinstance(value, Mapping) else value
+        for item in () if are_numbers(items) else items:
             yield from _objects(item)
     elif not (isinstance(value, PLAIN) or is_frame(value) or hasattr(value, "is_directed")):
         yield value
@@ -137,7 +145,7 @@ def _plain(value: Any, key: str = "", folder: Path | None = None) -> Any:
     if isinstance(value, Mapping):
         return {str(name): _plain(item, name, folder) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, key, folder) for item in value]
+        return list(value) if are_numbers(value) else [_plain(item, key, folder) for item in value]
     if isinstance(value, str | Path):
         is_file = key in ("file", "nodes", "trips") or ".py:" in str(value)
         return str((folder / Path(value).expanduser()).resolve() if folder and is_file else value)

@@ -21,7 +21,17 @@ from hedgerow.runs.stopping import sure_interrupts
 from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.collector import Collector
 from hedgerow.runs.sweeps.plan import Plan
-from hedgerow.runs.sweeps.workers import LocalPool, Played, play_here, play_on, worthwhile_jobs
+from hedgerow.runs.sweeps.workers import (
+    THREAD_SECONDS,
+    WORKER_SECONDS,
+    LocalPool,
+    Played,
+    play_here,
+    play_in_threads,
+    play_on,
+    usable_threads,
+    worthwhile_jobs,
+)
 from hedgerow.scenario import Scenario
 
 OWN_TABLES = ("runs", "summary", "failures")
@@ -75,20 +85,32 @@ def sweep(
 
 @contextmanager
 def _workers(plan: Plan, jobs: int | None, cluster: Any) -> Iterator[Play]:
-    count = min(jobs or worthwhile_jobs(plan.seconds, plan.memory), plan.design.runs)
-    if cluster is None and count == 1:
-        yield lambda first: play_here(plan.batches(first), threads=jobs)
+    """Processes only repay starting where much of the time goes to Python, which threads cannot share."""
+    seconds = plan.compiled + plan.python
+    held = seconds if plan.has_code else plan.python
+    if jobs is None and cluster is None:
+        jobs = worthwhile_jobs(seconds, plan.memory) if held > 2 * WORKER_SECONDS else 1
+        count, threads = min(jobs, plan.design.runs), None
+    else:
+        count, threads = min(jobs or 1, plan.design.runs), jobs
+    if cluster is not None or count > 1:
+        with closing(LocalPool(count) if cluster is None else ClusterPool(cluster)) as pool:
+            yield lambda first: play_on(pool, plan.batches(first, pool.width()))
         return
-    with closing(LocalPool(count) if cluster is None else ClusterPool(cluster)) as pool:
-        yield lambda first: play_on(pool, plan.batches(first))
+    shared = threads is None and not plan.has_code and plan.compiled > max(held / 4, THREAD_SECONDS)
+    if shared and (count := min(usable_threads(plan.memory), plan.design.runs)) > 1:
+        yield lambda first: play_in_threads(plan.batches(first, count), count)
+    else:
+        yield lambda first: play_here(plan.batches(first), threads)
 
 
 def _in_memory(plan: Plan, play: Play, progress: Progress) -> SweepResults:
     sink = MemorySink()
     collector = Collector(plan, sink, {})
-    for batch, outcome in play(0):
-        collector.add(batch, outcome)
-        progress(collector.done, plan.design.runs)
+    with closing(play(0)) as played:
+        for batch, outcome in played:
+            collector.add(batch, outcome)
+            progress(collector.done, plan.design.runs)
     tables = {table: pa.concat_tables(parts) for table, parts in sorted(sink.parts.items())}
     return SweepResults(tables, plan.describe() | collector.facts)
 
@@ -103,11 +125,12 @@ def _in_folder(
         if folder.manifest["complete"]:
             return
         collector = Collector(plan, folder, stored)
-        for batch, outcome in play(collector.done):
-            with deferred_interrupts():
-                collector.add(batch, outcome)
-                save_checkpoint(folder, collector.groups)
-            progress(collector.done, plan.design.runs)
+        with closing(play(collector.done)) as played:
+            for batch, outcome in played:
+                with deferred_interrupts():
+                    collector.add(batch, outcome)
+                    save_checkpoint(folder, collector.groups)
+                progress(collector.done, plan.design.runs)
         folder.finish(**collector.facts)
 
 

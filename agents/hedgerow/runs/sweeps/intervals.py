@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from hedgerow.arrays import Floats, Ints
+from hedgerow.compiled.jit import kernel
 
 METRICS = {
     "rounds": (
@@ -23,23 +24,43 @@ def half_width(deviation: Floats, count: Ints) -> Floats:
     >>> half_width(np.array([1.0, 1.0]), np.array([4, 1])).round(4)
     array([1.5912,    nan])
     """
-    counts, which = np.unique(count, return_inverse=True)
-    return deviation * (stdtrit(counts - 1, 0.975) / np.sqrt(np.maximum(counts, 1)))[which]
+    counts = np.flatnonzero(np.bincount(np.ravel(count)))
+    factors = stdtrit(counts - 1, 0.975) / np.sqrt(np.maximum(counts, 1))
+    return deviation * factors[counts.searchsorted(count)]
 
 
-def add_run(moments: Mapping[str, np.ndarray], values: Floats) -> None:
-    """Welford's update of `count`, `mean` and `squares`, in place. An empty cell counts for nothing."""
-    count, mean, squares = moments["count"], moments["mean"], moments["squares"]
-    present = ~np.isnan(values)
-    change = np.where(present, values - mean, 0.0)
-    count += present
-    step = change / np.maximum(count, 1)
-    mean += step
-    squares += change * (change - step)
+@kernel(_nrt=False)
+def add_rows(
+    values: Floats,
+    labels: Ints,
+    firsts: Ints,
+    strides: Ints,
+    cells: Ints,
+    count: Ints,
+    mean: Floats,
+    squares: Floats,
+) -> None:
+    """Welford's update of the last three, by values [metric, row]. An empty value counts for nothing.
+
+    A row's cells are its `strides` apart. In `cells` they get its `labels`, the metric counting on.
+    """
+    for metric in range(len(values)):
+        for row in range(len(firsts)):
+            cell = firsts[row] + metric * strides[row]
+            cells[0, cell] = labels[0, row]
+            cells[1, cell] = labels[1, row] + metric
+            cells[2, cell] = labels[2, row]
+            if not np.isnan(values[metric, row]):
+                count[cell] += 1
+                change = values[metric, row] - mean[cell]
+                step = change / count[cell]
+                mean[cell] += step
+                squares[cell] += change * (change - step)
 
 
-def no_runs(cells: int) -> dict[str, np.ndarray]:
-    return {"count": np.zeros(cells, np.int64), "mean": np.zeros(cells), "squares": np.zeros(cells)}
+def no_runs(size: int) -> dict[str, np.ndarray]:
+    counts = {"cells": np.zeros((3, size), np.int64), "count": np.zeros(size, np.int64)}
+    return counts | {"mean": np.zeros(size), "squares": np.zeros(size)}
 
 
 def interval(moments: Mapping[str, np.ndarray]) -> dict[str, Floats]:

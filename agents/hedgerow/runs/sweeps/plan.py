@@ -1,5 +1,6 @@
 """Checking every point of a sweep before the first runs, and solving each distinct game once."""
 
+import functools
 import hashlib
 import math
 import re
@@ -14,15 +15,17 @@ import psutil
 import pyarrow as pa
 
 from hedgerow.compiled.fingerprint import fingerprint
+from hedgerow.compiled.lanes import WIDTH
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.play.state import State
 from hedgerow.population import Populations
 from hedgerow.recording.limits import check_disk, check_memory, size_text
 from hedgerow.results.provenance import describe_inputs
-from hedgerow.runs.sweeps.design import Design, replicate_seed
+from hedgerow.runs.sweeps.batches import Batch, Point, Runs
+from hedgerow.runs.sweeps.design import Design
 from hedgerow.runs.sweeps.intervals import METRICS, METRICS_OF_FORMAT_1
+from hedgerow.runs.sweeps.kinds import Kinds
 from hedgerow.runs.sweeps.parcels import afresh
-from hedgerow.runs.sweeps.play import Batch, Point, Run
 from hedgerow.runs.sweeps.sizing import Size
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.input_files import input_files
@@ -32,6 +35,7 @@ from hedgerow.scenario.values import Code
 from hedgerow.scheduler import Scheduler
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
+KEPT_POINTS = 64
 GROWING = (".csv", ".groups", ".rest")  # the files of unfinished tables
 GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
 
@@ -45,24 +49,31 @@ class Plan:
         with located(scenario.source):
             self.design = Design(scenario.sweep)
         self.tables = tuple(dict.fromkeys(["rounds", "populations", *scenario.sweep.tables]))
-        self.seconds, self.output, self.memory = 0.0, 0, 0  # of all runs, of all runs, of the largest run
+        self.kinds = Kinds(self.design)
+        self.compiled = self.python = 0.0  # seconds, of all runs
+        self.output = 0  # bytes, of all runs
+        self.memory = 0  # bytes, of the largest run
+        self.has_code = False  # of the user's, at some point
         self._base = scenario.replace({"sweep": {}})
         self._inputs: dict[str, str] = {}
         self._openings: dict[bytes, Opening] = {}
         self._sizes: dict[tuple, Size] = {}
         self._rules: set[Any] = set()
-        self._restarts: list[int] = []
+        self._weights: list[tuple[float, int]] = []  # [kind]: a run's seconds and bytes
+        self._restarts: list[int] = []  # [kind]
         self._guards: set[float] = set()
-        self._guaranteed: list[bool] = []
+        self._guaranteed: list[bool] = []  # [kind]
         self._default_rates = False  # at some point
         self._named_code: dict[str, Code] = {}
         self.optional: dict[str, pa.Field] = {}  # by table: a last column that only some points may have
-        for number in range(self.design.points):
+        self._point = functools.lru_cache(KEPT_POINTS)(self._make_point)
+        counts = (np.bincount(self.kinds.of_points) * self.design.replicates).tolist()
+        for kind, number in enumerate(self.kinds.firsts.tolist()):
             try:
-                self._check(*self._point(number))
+                self._check(self._point(number), counts[kind])
             except HedgerowError as error:
                 raise self._explained(error, number) from None
-            if number % 100 == 0 or number == self.design.points - 1:
+            if kind % 100 == 0 or kind == len(counts) - 1:
                 self._check_room(out)
 
     def describe(self) -> dict[str, Any]:
@@ -81,20 +92,34 @@ class Plan:
             "points": self.design.points,
             "runs": self.design.runs,
             "games": len(self._openings),
-            "restarts": self._restarts,
-            "guaranteed": self._guaranteed,
+            "restarts": np.array(self._restarts)[self.kinds.of_points].tolist(),
+            "guaranteed": np.array(self._guaranteed)[self.kinds.of_points].tolist(),
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
         }
 
-    def batches(self, first: int) -> Iterator[Batch]:
-        """The runs from `first` on, in batches that are long enough to repay sending."""
-        batch, seconds, output = [], 0.0, 0
-        for run, size in self._runs(first):
-            batch.append(run)
-            seconds, output = seconds + size.seconds, output + size.output
-            if seconds >= BATCH_SECONDS or output >= BATCH_BYTES or run.number == self.design.runs - 1:
-                yield batch
-                batch, seconds, output = [], 0.0, 0
+    def batches(self, first: int, workers: int = 1) -> Iterator[Batch]:
+        """The runs from `first` on, in batches that repay sending, and enough for all the workers."""
+        seconds, output = np.array(self._weights).T
+        longest = min(
+            (self.compiled + self.python) / (2 * workers) if workers > 1 else math.inf, BATCH_SECONDS
+        )
+        parts = np.maximum(seconds / longest, output / BATCH_BYTES)  # of a batch, for a run of each kind
+        starts = np.arange(self.design.points + 1.0) * self.design.replicates
+        filled = np.append(0.0, np.cumsum(parts[self.kinds.of_points] * self.design.replicates))
+        while first < self.design.runs:
+            count = max(round(np.interp(np.interp(first, starts, filled) + 1, filled, starts)) - first, 1)
+            if first + count < self.design.runs and count > WIDTH:
+                count -= count % WIDTH  # so that a stack's lanes are full
+            yield self._batch(first, first + count)
+            first += count
+
+    def _batch(self, first: int, stop: int) -> Batch:
+        numbers = np.arange(first, stop)
+        kinds, found = self.kinds.of_points[numbers // self.design.replicates], []
+        for kind in np.unique(kinds):
+            point, own = self._point(int(self.kinds.firsts[kind])), numbers[kinds == kind]
+            found.append(Runs(point, own, self.kinds.levels(point.scenario, own)))
+        return Batch(first, stop, found)
 
     def _varied_code(self) -> list[dict[str, Any]]:
         named = [
@@ -107,24 +132,19 @@ class Plan:
             for key, values in self.design.objects().items()
         ]
 
-    def _runs(self, first: int) -> Iterator[tuple[Run, Size]]:
-        replicates = self.design.replicates
-        for number in range(first // replicates, self.design.points):
-            point, size = self._point(number)
-            for run in range(max(first, number * replicates), (number + 1) * replicates):
-                yield Run(run, replicate_seed(point.scenario.seed, run % replicates), point), size
-
-    def _point(self, number: int) -> tuple[Point, Size]:
+    def _make_point(self, number: int) -> Point:
         scenario = self._base.replace(self.design.settings(number))
         game = hashlib.sha256(scenario.model_dump_json(include=GAME).encode()).digest()  # type: ignore[arg-type]
         opening = self._opening(scenario, game + b"bound" * (scenario.loss_scale == "bound"))
-        crowds = ((each.agents, each.delay, each.rule.player) for each in scenario.populations.values())
-        shape = (game, scenario.required_rounds(), scenario.record, *crowds)
+        crowds = [
+            (each.agents, each.delay, each.rule.player, each.sample, each.noise.on)
+            for each in scenario.populations.values()
+        ]
+        code = bool(scenario.code), bool(scenario.controller)
+        shape = (game, scenario.required_rounds(), scenario.record, *code, *crowds)
         if shape not in self._sizes:
             self._sizes[shape] = Size.of(scenario, opening, self.design, self.tables)
-        return Point(scenario, opening, self._sizes[shape].thinnings, "agents" in self.tables), self._sizes[
-            shape
-        ]
+        return Point(scenario, opening, self._sizes[shape], "agents" in self.tables)
 
     def _opening(self, scenario: Scenario, key: bytes) -> Opening:
         pinned = not isinstance(scenario.loss_scale, str)
@@ -135,10 +155,15 @@ class Plan:
         opening = self._openings[key]
         return replace(opening, loss_scale=float(scenario.loss_scale)) if pinned else opening
 
-    def _check(self, point: Point, size: Size) -> None:
-        scenario, footprint = point.scenario, size.footprint
-        self.seconds += size.seconds * self.design.replicates
-        self.output += size.output * self.design.replicates
+    def _check(self, point: Point, runs: int) -> None:
+        """Check the first point of a kind that has so many runs."""
+        scenario, size, footprint = point.scenario, point.size, point.size.footprint
+        python = size.python + size.setting_up(runs)
+        self._weights.append((size.compiled + python, size.output))
+        self.compiled += size.compiled * runs
+        self.python += python * runs
+        self.output += size.output * runs
+        self.has_code |= bool(scenario.code)
         if (memory := footprint.state + footprint.history + 3 * size.output) > self.memory:
             check_memory(scenario, replace(footprint, tables_in_memory=3 * size.output), keeping_tables=True)
             self.memory = memory

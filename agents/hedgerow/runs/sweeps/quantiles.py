@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from hedgerow.arrays import Floats
+from hedgerow.arrays import Floats, Ints
 from hedgerow.population import Populations
 
 REGRETS, PERCENTS = ("discounted_regret", "average_regret"), (10, 50, 90)
@@ -11,15 +11,16 @@ COLUMNS = [f"{regret}_q{percent}" for regret in REGRETS for percent in PERCENTS]
 LEVELS = np.array(PERCENTS) / 100 * (1 - 1e-10)  # so that rounding cannot move an exact tie
 
 
-def regret_quantiles(rows: pa.Table, populations: Populations) -> Floats:
-    """[column, round, population], from whole rounds of the regret table that all have the same agents."""
-    rounds = rows["round"].to_numpy()
-    agents = rows["agent"].to_numpy()[: np.searchsorted(rounds, rounds[0], "right")] - 1
+def regret_quantiles(rows: pa.Table, populations: Populations) -> tuple[Ints, Floats]:
+    """Rounds, and [column, round, population], from whole rounds of `regret` that have the same agents."""
+    agents = rows["agent"].to_numpy()
+    agents = agents[: len(agents) // np.count_nonzero(agents == agents[0])] - 1
     regrets = np.stack([rows[name].to_numpy().reshape(-1, len(agents)) for name in REGRETS])
     masses = populations.agent_weights[populations.pairs[agents]]
     starts = np.searchsorted(populations.owners[agents], np.arange(len(populations.names) + 1))
     found = [weighted_quantiles(regrets[..., own], masses[own]) for own in map(slice, starts, starts[1:])]
-    return np.stack(found, axis=-1).swapaxes(1, 2).reshape(len(COLUMNS), -1, len(found))
+    by_column = np.stack(found, axis=-1).swapaxes(1, 2).reshape(len(COLUMNS), -1, len(found))
+    return rows["round"].to_numpy()[:: len(agents)].copy(), by_column
 
 
 def weighted_quantiles(values: Floats, masses: Floats) -> Floats:

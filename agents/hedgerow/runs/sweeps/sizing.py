@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from operator import attrgetter
 
+from hedgerow.compiled.lanes import WIDTH
 from hedgerow.recording.limits import Footprint
 from hedgerow.recording.thinning import Thinning, rows_per_round, thinnings
 from hedgerow.runs.sweeps.design import Design
@@ -15,18 +16,26 @@ THRIFT = 4  # under `every = "auto"`, a sweep's table has a run's budget of rows
 MOST_CHARGED = 15_000  # quantiles cost a row for each agent, up to this, which leaves 4 rounds a decade
 DENSITY = attrgetter("budget")
 ROW_BYTES = {"rounds": 170, "populations": 250, "summary": 110, "agents": 60}  # others are as in a run
+RANKED_BYTES = 100  # for an agent in a round that has quantiles, for a while
 
-# Rough seconds. They decide only how runs are batched, and how many workers repay starting.
-PER_RUN, PER_ROUND, PER_CELL, PER_PATH_EDGE, PER_PLAYER, PER_BYTE = 3e-3, 3e-7, 2e-9, 2e-9, 5e-5, 5e-9
-PER_RANKED_AGENT = 8e-8  # in each round that has quantiles
+# Rough seconds. They decide only how runs are batched, and on what they are played.
+PER_RUN, PER_BYTE, PER_CALL = 3e-3, 2e-9, 5e-5  # in Python: a call is of a player or a controller
+PER_ROUND, PER_CELL = 1e-8, 2e-9  # compiled: a cell is an agent's path, or a path's edge
+
+FEWEST_STACKED = 4  # runs, to repay making a stack
+STACK_BYTES = 32_000_000
 
 
 @dataclass(frozen=True)
 class Size:
+    """Of one run."""
+
     thinnings: dict[str, Thinning]  # of the tables that are kept
     footprint: Footprint  # of playing, with no tables
     output: int  # bytes, the run's part of the summary included
-    seconds: float
+    compiled: float  # seconds of its rounds
+    python: float  # seconds of its rows and of the user's code; setting it up comes on top
+    most_stacked: int  # how many runs like it may be played side by side
 
     @classmethod
     def of(cls, scenario: Scenario, opening: Opening, design: Design, tables: Collection[str]) -> "Size":
@@ -40,9 +49,35 @@ class Size:
         counts["summary"] = summarised * kept["rounds"].count(rounds) // design.replicates + 1
         counts["agents"] = rows["regret"] * ("agents" in tables)
         output = sum(count * _row_bytes(scenario, opening, table) for table, count in counts.items())
-        seconds = PER_RUN + rounds * _round_seconds(scenario, opening, rows) + output * PER_BYTE
-        seconds += PER_RANKED_AGENT * rows["regret"] * kept["populations"].count(rounds)
-        return cls(kept, Footprint.of(scenario, opening, ()), output, seconds)
+        made = output + RANKED_BYTES * rows["regret"] * kept["populations"].count(rounds)
+        calls = rows["regret"] * scenario.has_players + bool(scenario.controller)
+        footprint = Footprint.of(scenario, opening, ())
+        room = STACK_BYTES // (footprint.state + footprint.history + made) // WIDTH * WIDTH
+        return cls(
+            thinnings=kept,
+            footprint=footprint,
+            output=output,
+            compiled=rounds * (PER_ROUND + PER_CELL * (rows["strategies"] + len(opening.paths.edges))),
+            python=PER_BYTE * made + PER_CALL * calls * rounds,
+            most_stacked=room * _can_stack(scenario, opening),
+        )
+
+    def setting_up(self, runs: int) -> float:
+        """Seconds of Python for each of so many runs of its kind."""
+        return PER_RUN / stacked if (stacked := min(runs, self.most_stacked)) >= FEWEST_STACKED else PER_RUN
+
+
+def _can_stack(scenario: Scenario, opening: Opening) -> bool:
+    """Its game and paths must stay as they are, and nothing but agents and pairs may draw numbers."""
+    timeline, sections = opening.timeline, scenario.populations.values()
+    return not (
+        scenario.code
+        or scenario.network.variation
+        or any(each.sample or each.noise.on == "edge" for each in sections)
+        or opening.path_sets.discovers.any()
+        or timeline.opening.stranded.any()
+        or timeline.next_change(timeline.opening.edits, 1) <= scenario.required_rounds()
+    )
 
 
 def _thinned(
@@ -65,8 +100,3 @@ def _row_bytes(scenario: Scenario, opening: Opening, table: str) -> int:
         return ROW_BYTES[table]
     footprint = Footprint.of(scenario, opening, [table])
     return footprint.tables_on_disk // footprint.rows[table]
-
-
-def _round_seconds(scenario: Scenario, opening: Opening, rows: dict[str, int]) -> float:
-    compiled = PER_ROUND + PER_CELL * rows["strategies"] + PER_PATH_EDGE * len(opening.paths.edges)
-    return compiled + PER_PLAYER * rows["regret"] * scenario.has_players

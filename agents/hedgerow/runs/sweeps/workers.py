@@ -1,4 +1,4 @@
-"""Where batches are played: in this process, on local workers, or on a Dask cluster.
+"""Where batches are played: in this thread, on several, on local workers, or on a Dask cluster.
 
 Outcomes come back in the order of the batches, and only a few are awaited at a time, so that
 neither the tables nor the memory depend on how the work is shared.
@@ -10,18 +10,23 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numba
 import psutil
 
 from hedgerow.errors import HedgerowError
 from hedgerow.runs.stopping import sure_interrupts
+from hedgerow.runs.sweeps.batches import Batch, Outcome
 from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.parcels import parcel
-from hedgerow.runs.sweeps.play import Batch, Outcome, play_batch
+from hedgerow.runs.sweeps.play import play_batch
+from hedgerow.runs.sweeps.sizing import STACK_BYTES
 
 AHEAD = 4  # batches sent in advance, for each worker
 WORKER_SECONDS = 2.0  # of work that repay starting a worker
+THREAD_SECONDS = 0.02  # of compiled rounds that repay using threads
 WORKER_BYTES = 250_000_000  # a worker's own memory
 DIED = "its worker died, even when it was played alone. It may need more memory than there is."
 
@@ -30,12 +35,17 @@ Played = Generator[tuple[Batch, Outcome], None, None]
 
 def worthwhile_jobs(seconds: float, memory: int) -> int:
     """How many workers the cores, the free memory and the amount of work justify."""
-    if seconds < 2 * WORKER_SECONDS:
-        return 1
     from joblib import cpu_count
 
-    room = psutil.virtual_memory().available // (WORKER_BYTES + memory)
-    return max(min(cpu_count(), room, int(seconds / WORKER_SECONDS)), 1)
+    return max(min(cpu_count(), _room(WORKER_BYTES + memory), int(seconds / WORKER_SECONDS)), 1)
+
+
+def usable_threads(memory: int) -> int:
+    return max(min(numba.config.NUMBA_NUM_THREADS, _room(memory + 3 * STACK_BYTES)), 1)
+
+
+def _room(memory: int) -> int:
+    return psutil.virtual_memory().available // memory
 
 
 class LocalPool:
@@ -85,6 +95,26 @@ def play_here(batches: Iterable[Batch], threads: int | None) -> Played:
         yield batch, outcome
 
 
+def play_in_threads(batches: Iterable[Batch], count: int) -> Played:
+    """Compiled rounds release the GIL. Only the main thread hears Ctrl-C, and then stops the others."""
+    stopped, sent = threading.Event(), deque[tuple[Batch, Any]]()
+
+    def go_on() -> None:
+        if stopped.is_set():
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(count, "sweep") as pool:
+        try:
+            for batch in batches:
+                sent.append((batch, pool.submit(play_batch, batch, 1, go_on)))
+                if len(sent) > count:
+                    yield sent[0][0], sent.popleft()[1].result()
+            while sent:
+                yield sent[0][0], sent.popleft()[1].result()
+        finally:
+            stopped.set()
+
+
 def play_on(pool: Pool, batches: Iterable[Batch]) -> Played:
     sent: deque[tuple[Batch, Any]] = deque()
     for batch in batches:
@@ -103,11 +133,11 @@ def _receive(pool: Pool, sent: deque[tuple[Batch, Any]]) -> Iterator[tuple[Batch
     settled = [(batch, _awaited(pool, future)) for batch, future in sent]
     sent.clear()
     for batch, outcome in settled:
-        yield from [(batch, outcome)] if outcome else (_alone(pool, [run]) for run in batch)
+        yield from [(batch, outcome)] if outcome else (_alone(pool, single) for single in batch.singles())
 
 
 def _alone(pool: Pool, batch: Batch) -> tuple[Batch, Outcome]:
-    return batch, _awaited(pool, pool.submit(_parcel(batch))) or Outcome(errors={batch[0].number: DIED})
+    return batch, _awaited(pool, pool.submit(_parcel(batch))) or Outcome(errors={batch.first: DIED})
 
 
 def _awaited(pool: Pool, future: Any) -> Outcome | None:
@@ -122,7 +152,7 @@ def _awaited(pool: Pool, future: Any) -> Outcome | None:
 
 
 def _parcel(batch: Batch) -> bytes:
-    values = (code.value for run in batch for code in run.point.scenario.code)
+    values = (code.value for runs in batch.kinds for code in runs.point.scenario.code)
     modules = {getattr(getattr(value, "update", value), "__module__", None) or "" for value in values}
     try:
         return parcel(batch, modules)

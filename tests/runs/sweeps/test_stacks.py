@@ -1,0 +1,213 @@
+"""A run that is played side by side with others gives the bytes that it gives alone."""
+
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import hedgerow as hr
+from examples import TABLES, icml, parallel
+from hedgerow.engine import stack
+from hedgerow.learning.rules import RULES
+from hedgerow.runs.sweeps import driver, plan, play, sizing
+
+INITIAL = "populations.*.rate.initial"
+
+
+@pytest.fixture
+def alone(monkeypatch):
+    """The numbers of the runs that are played alone."""
+    numbers, play_run = [], play._play
+    monkeypatch.setattr(play, "_play", lambda run, *rest: numbers.extend(run.numbers) or play_run(run, *rest))
+    return numbers
+
+
+def bits(table):
+    """Which tell 0 from -0."""
+    return {
+        name: column.to_numpy().tobytes() if column.dtype == float else column.tolist()
+        for name, column in table.items()
+    }
+
+
+def assert_as_alone(scenario, swept, runs):
+    for row in swept.runs.iloc[runs].to_dict("records"):
+        found = hr.run(scenario.replace({key: row[key] for key in [*scenario.sweep.vary, "seed"]}))
+        assert row["outcome"] == found.verdict["outcome"]
+        assert row["guarded_steps"] == found.info["guarded_steps"]
+        for table in set(TABLES) & set(swept.names):
+            rows, expected = getattr(swept, table), getattr(found, table)
+            assert bits(rows.loc[rows.run == row["run"], expected.columns]) == bits(expected), table
+
+
+def assert_same(one, other):
+    assert one.names == other.names
+    for table in one.names:
+        assert bits(getattr(one, table)) == bits(getattr(other, table)), table
+
+
+def random_study(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    costs = ["x", "1", "0.3 + x^2", "2*x^5", "x^1.5 + 0.2", "1/(9 - x)", "exp(x)"]
+    ends = ["sa", "sb", "ab", "at", "bt", "st", "at"]
+    edges = [{"from": tail, "to": head, "cost": pick(*costs), "toll": pick(0, 0, 0.1)} for tail, head in ends]
+    populations = {
+        name: {
+            "origin": pick("s", "s", "a", "b"),
+            "destination": "t",
+            "mass": rng.uniform(0.2, 2),
+            "agents": pick(1, 2, 3, 9, 50, 131),
+            "rule": pick("hedge", *RULES),
+            "rate": {"decay": pick(0, 0.5, 1.2), "spread": pick(0, 0.5)},
+            "noise": {
+                "std": pick(0, 0.2),
+                "scope": pick("agent", "population"),
+                "relative": pick(False, True),
+                "bias": pick({}, {}, {"a>t": 0.1}),
+            },
+            "delay": pick(0, 0, 2),
+            "start": pick("uniform", "random"),
+            "paths": pick("all", "all", 2),
+        }
+        for name in "pqr"[: pick(1, 2, 3)]
+    }
+    vary = {
+        pick(INITIAL, "populations.p.rate.initial"): rng.lognormal(0, 2, pick(4, 7)).tolist(),
+        **pick({}, {"populations.p.noise.std": [0.1, 0.3]}, {"populations.*.rate.spread": [0.1, 1.0]}),
+        **pick({}, {"populations.p.rate.offset": [1, 5]}, {"rounds": [1, 7]}),
+    }
+    return hr.Scenario(
+        rounds=pick(2, 30, 61),
+        seed=seed,
+        guard=pick(False, 1.0),
+        network={"edges": edges, **pick({}, {"tolls": "marginal"})},
+        populations=populations,
+        record={"every": pick(1, 7), "strategies": pick(False, True), "average_decay": pick(None, 0.3)},
+        sweep={"replicates": pick(1, 3), "vary": vary, "tables": list(TABLES)},
+    )
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_sweeps_give_the_bytes_of_their_runs_alone(seed, alone, monkeypatch):
+    scenario = random_study(seed)
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "BATCH_BYTES", 10**9)
+        patch.setattr(plan, "BATCH_SECONDS", 10)
+        patch.setattr(stack, "ROWS_AT_ONCE", (1, 1000)[seed % 2])
+        swept = hr.sweep(scenario, jobs=1)
+    assert not alone
+    assert_as_alone(scenario, swept, [0, len(swept.runs) // 2, -1])
+    monkeypatch.setattr(sizing, "STACK_BYTES", 0)
+    assert_same(swept, hr.sweep(scenario))
+    assert len(alone) == len(swept.runs)
+
+
+@pytest.mark.parametrize(
+    ("population", "outcomes"),
+    [
+        ({}, {"converged", "approaching", "cycling"}),
+        ({"noise": {"std": 0.05}}, {"noise_floor", "undecided"}),
+        ({"paths": ["s>t", "s>t#2"]}, {"false_equilibrium"}),
+        ({"rule": "rep", "start": {"s>t": 0.9, "s>t#3": 0.1}}, {"stalled"}),
+    ],
+)
+def test_each_run_of_a_stack_gets_its_own_outcome(population, outcomes, alone):
+    keys = {"rounds": 400, "sweep": {"vary": {INITIAL: np.geomspace(0.01, 300, 16)}}}
+    scenario = parallel("x", "2*x", "0.2 + x^2", keys=keys, rate={"decay": 0}, **population)
+    swept = hr.sweep(scenario)
+    assert not alone
+    assert outcomes <= set(swept.runs.outcome)
+    assert_as_alone(scenario, swept, slice(None))
+
+
+def test_long_runs_seeds_and_zeros(alone):
+    vary = {"populations.a.rate.initial": [0, 1], "seed": [0, 1, 2**63 - 1, 2**50]}
+    keys = {"rounds": 9000, "record": {"every": 4094}, "sweep": {"replicates": 4, "vary": vary}}
+    scenario = icml(keys, agents=2, noise={"std": 0.1})
+    swept = hr.sweep(scenario, jobs=1)
+    assert not alone
+    assert swept.runs.seed.nunique() == 16
+    assert_as_alone(scenario, swept, [0, 11, 16, 27, 31])
+
+
+def test_a_run_that_fails_takes_no_others_with_it(alone, monkeypatch):
+    monkeypatch.setattr(stack, "ROWS_AT_ONCE", 1)
+    rates = np.linspace(0.1, 0.2, 24)
+    rates[10] = 500
+    keys = {"sweep": {"vary": {INITIAL: rates}, "tables": ["agents"]}}
+    scenario = parallel("1/(0.9 - x)", "5", keys=keys)
+    swept = hr.sweep(scenario)
+    assert swept.failures.run.tolist() == [10]
+    assert "round 2: edge s>t has no finite cost" in swept.failures.error[0]
+    assert alone == list(range(8, 16))
+    assert_as_alone(scenario, swept, slice(None))
+
+
+def test_paths_in_another_order_are_played_alone(alone):
+    orders = {"a": ["s>t", "s>t#2"], "b": ["s>t#2", "s>t"]}
+    drivers = {"origin": "s", "destination": "t", "agents": 4, "start": "random"}
+    populations = {name: drivers | {"paths": paths} for name, paths in orders.items()}
+    scenario = parallel("x", "x^2", keys={"populations": populations, "sweep": {"replicates": 5}})
+    assert_as_alone(scenario, hr.sweep(scenario), slice(None))
+    assert len(alone) == 5
+
+
+def test_a_level_that_a_later_key_replaces_is_replaced():
+    vary = {INITIAL: [1, 2, 3, 4], "populations.a.rate": [{"initial": 9}]}
+    rates = hr.sweep(icml({"rounds": 1, "sweep": {"vary": vary}})).populations.rate
+    assert rates.tolist() == [9, 1, 9, 2, 9, 3, 9, 4]
+
+
+@pytest.mark.parametrize(
+    ("key", "bad"),
+    [(INITIAL, -1), (INITIAL, np.nan), (INITIAL, True), ("populations.a.rate.spread", 11), ("seed", 2.5)],
+)
+def test_one_bad_level_among_many_is_refused(key, bad):
+    with pytest.raises(hr.HedgerowError, match=f"(?i)at the sweep's point .* = {bad}"):
+        hr.sweep(icml({"sweep": {"vary": {key: [1, 2, bad, 3]}}}))
+
+
+@pytest.fixture
+def in_threads(monkeypatch):
+    monkeypatch.setattr(driver, "usable_threads", lambda memory: 3)
+
+
+def test_threads_and_workers_give_the_same_tables(in_threads, monkeypatch):
+    names, play_stack = set(), play.play_stack
+    monkeypatch.setattr(
+        play, "play_stack", lambda *given: names.add(threading.get_ident()) or play_stack(*given)
+    )
+    vary = {INITIAL: np.linspace(0.1, 2, 30), "populations.a.rate.decay": [0.3, 0.5]}
+    keys = {"rounds": 1000, "record": {"every": 500}, "sweep": {"replicates": 7, "vary": vary}}
+    scenario = icml(keys, agents=20, noise={"std": 0.1})
+    swept = hr.sweep(scenario)
+    assert len(names) > 1
+    for jobs in (1, 2):
+        assert_same(swept, hr.sweep(scenario, jobs=jobs))
+
+
+@pytest.mark.parametrize("variation", [0, 0.1])
+def test_ctrl_c_stops_the_threads(in_threads, variation):
+    scenario = icml({"rounds": 10**9, "record": {"every": 10**9}, "sweep": {"replicates": 4}})
+    threads, before = threading.active_count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def press():
+        while threading.active_count() < threads + 2:
+            time.sleep(0.01)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    pressing = threading.Thread(target=press, daemon=True)
+    pressing.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            hr.sweep(scenario.replace({"network.variation": variation}))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    pressing.join()
+    assert not [each for each in threading.enumerate() if each.name.startswith("sweep")]
