@@ -88,7 +88,7 @@ class Stack:
         self, rounds: int, timetable: Timetable, due: Callable[[Ints], Ints], go_on: Callable[[], None]
     ) -> Stacked:
         """Play every run. `go_on` is called now and then, and may raise."""
-        frames, counts = self._frames_for(rounds, due)
+        frames, counts = self._frames_for(rounds, due, go_on)
         links, parts = self._links(), []
         for first in range(0, self.count, self._copies.count):
             self._begin(first)
@@ -151,10 +151,13 @@ class Stack:
         flows = wide.roads.flows.reshape(-1, count).T.copy()
         return np.full(count, sound), flows, cells[:, 0], cells[:, 1], cells[:, 2:], guarded
 
-    def _frames_for(self, rounds: int, due: Callable[[Ints], Ints]) -> tuple[Frames, Ints]:
+    def _frames_for(
+        self, rounds: int, due: Callable[[Ints], Ints], go_on: Callable[[], None]
+    ) -> tuple[Frames, Ints]:
         """With room for all the runs, and how many frames each run has of each table."""
         counts = np.zeros(len(RECORDED), np.int64)
         for first in range(1, rounds + 1, WINDOW):
+            go_on()
             bits = due(np.arange(first, min(first + WINDOW, rounds + 1)))
             counts += (bits[bits > 0, None] >> np.arange(len(RECORDED)) & 1).sum(0)
         sizes = zip(counts, self._frames.buffers, strict=True)

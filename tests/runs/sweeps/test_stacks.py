@@ -11,7 +11,7 @@ import hedgerow as hr
 from examples import TABLES, icml, parallel
 from hedgerow.engine import stack
 from hedgerow.learning.rules import RULES
-from hedgerow.runs.sweeps import driver, plan, play, sizing
+from hedgerow.runs.sweeps import driver, plan, play, sizing, workers
 
 INITIAL = "populations.*.rate.initial"
 
@@ -193,21 +193,20 @@ def test_threads_and_workers_give_the_same_tables(in_threads, monkeypatch):
 
 
 @pytest.mark.parametrize("variation", [0, 0.1])
-def test_ctrl_c_stops_the_threads(in_threads, variation):
-    scenario = icml({"rounds": 10**9, "record": {"every": 10**9}, "sweep": {"replicates": 4}})
-    threads, before = threading.active_count(), signal.signal(signal.SIGINT, signal.default_int_handler)
+def test_ctrl_c_stops_the_threads(in_threads, variation, monkeypatch):
+    def press_and_play(batch, *rest):
+        if batch.first == 0:
+            time.sleep(0.2)  # by when the others are playing
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        return play.play_batch(batch, *rest)
 
-    def press():
-        while threading.active_count() < threads + 2:
-            time.sleep(0.01)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    pressing = threading.Thread(target=press, daemon=True)
-    pressing.start()
+    monkeypatch.setattr(workers, "play_batch", press_and_play)
+    monkeypatch.setattr(plan, "BATCH_SECONDS", np.inf)
+    keys = {"rounds": 10**9, "record": {"every": 10**9}, "sweep": {"replicates": 48}}
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            hr.sweep(scenario.replace({"network.variation": variation}))
+            hr.sweep(icml(keys).replace({"network.variation": variation}))
     finally:
         signal.signal(signal.SIGINT, before)
-    pressing.join()
-    assert not [each for each in threading.enumerate() if each.name.startswith("sweep")]
+    assert not [each for each in threading.enumerate() if each.name.startswith("sweep") and each.is_alive()]
