@@ -32,11 +32,15 @@ PERIODS = {
 }
 POINT = ["city", "period", "noise", "learner", "share"]
 TENTHS = {"populations.slow.rate.initial": 0.1, RATIO: 1}
+HEADLINE = {RULE: "hedge", RATIO: 10}
 CHECKS: dict[str, dict[str, Any]] = {
     "as studied": {},
     "guard on": {"guard": 5},
     "constant rates": {**TENTHS, "populations.*.rate.decay": 0},  # those of day 100
     "wary of new paths": {**TENTHS, "loss_scale": 2.074},  # a tenth of ρ too, so the steps are the same
+    "no discovery": {"populations.*.paths": "equilibrium"},
+    "projected": {"populations.slow.rule": "projected", RULE: "projected"},
+    "bold self-tuners": {RULE: "adahedge", RATIO: 1, "populations.fast.rate.decay": 0},  # the same steps
     **{f"road {a}-{b}": {EDGE: [f"{a}>{b}", f"{b}>{a}"]} for a, b in ((9, 10), (15, 19), (18, 20))},
 }
 DAYS = {
@@ -108,8 +112,14 @@ def measure(study: hr.Scenario, results: Any) -> pd.DataFrame:
     )[[*POINT, "replicate", "slow", "fast", "tuner", "cost", "ideal"]]
 
 
+def summarise(ratios: pd.DataFrame, by: list[pd.Series]) -> pd.DataFrame:
+    """Per cent above 1: the mean over replicates, and half the width of its 95% interval."""
+    groups = (100 * (ratios - 1)).groupby(by, sort=False)
+    errors = groups.std().apply(lambda spread: half_width(spread.to_numpy(), groups.size().to_numpy()))
+    return groups.mean().join(errors.add_suffix("_error")).reset_index()
+
+
 def findings(rows: pd.DataFrame) -> pd.DataFrame:
-    """Per cent by point: the mean over replicates, and half the width of its 95% interval."""
     each_run = [key for key in (*POINT, "replicate") if key != "period"]
     both = rows[rows.period.isin(["incident", "after"])].groupby(each_run, sort=False).mean(numeric_only=True)
     rows = pd.concat([rows, both.reset_index().assign(period="both")], ignore_index=True)
@@ -118,29 +128,34 @@ def findings(rows: pd.DataFrame) -> pd.DataFrame:
         "tuner_extra": rows.tuner / rows[["slow", "fast"]].min(axis=1),
         "city_extra": rows.cost / rows.ideal,
     }
-    groups = (100 * (pd.DataFrame(ratios) - 1)).groupby([rows[key] for key in POINT], sort=False)
-    errors = groups.std().apply(lambda spread: half_width(spread.to_numpy(), groups.size().to_numpy()))
-    return groups.mean().join(errors.add_suffix("_error")).reset_index()
+    return summarise(pd.DataFrame(ratios), [rows[key] for key in POINT])
 
 
-def play(study: hr.Scenario, folder: Path) -> pd.DataFrame:
+def play(study: hr.Scenario, folder: Path | None = None) -> pd.DataFrame:
     """Runs without noise are all alike, so they are played once."""
     quiet, noisy = (varied(study, {NOISE: [std]}) for std in study.sweep.vary[NOISE])
     sweeps = {"quiet": quiet.replace({"sweep.replicates": 1}), "noisy": noisy}
-    played = [hr.sweep(each, folder / name, jobs=1, overwrite=True) for name, each in sweeps.items()]
+    played = [
+        hr.sweep(each, folder and folder / name, jobs=1, overwrite=True) for name, each in sweeps.items()
+    ]
     return findings(pd.concat([measure(study, results) for results in played]))
 
 
-def play_checks(study: hr.Scenario) -> pd.DataFrame:
-    """Does the finding on Sioux Falls hang on the guard, the decay, discovery or the choice of road?"""
-    first = {key: study.sweep.vary[key][:1] for key in (FILE, TRIPS)}
-    few = first | {NOISE: [0], RULE: ["hedge"], SHARE: [0, 0.1, 0.5, 1]}
-    found = []
-    for name, changes in CHECKS.items():
-        scenario = study.replace({"sweep.replicates": 1, **changes})
-        scenario = varied(scenario, few | {EDGE: [scenario.events[0].edge], RATIO: [changes.get(RATIO, 10)]})
-        found.append(findings(measure(scenario, hr.sweep(scenario, jobs=1))).assign(check=name))
-    return pd.concat(found)
+def play_check(study: hr.Scenario, changes: dict[str, Any]) -> pd.DataFrame:
+    """Sioux Falls again with one thing changed, where a tenth are fast and where all are."""
+    settings = {key: study.sweep.vary[key][0] for key in (FILE, TRIPS, EDGE)} | HEADLINE | changes
+    held = {key: [value] for key, value in settings.items() if key in study.sweep.vary}
+    return play(varied(study.replace(settings), held | {SHARE: [0.1, 1]}))
+
+
+def play_longer(study: hr.Scenario) -> pd.DataFrame:
+    """What the slow pay over the incident and 100 days after it, from daily times and not from averages."""
+    settings = HEADLINE | {START: "equilibrium", NOISE: max(study.sweep.vary[NOISE]), SHARE: 0.1}
+    longer = study.replace({"rounds": 230, "record.every": 1})
+    results = hr.sweep(varied(longer, {key: [value] for key, value in settings.items()}), jobs=1)
+    times = results.populations.query("round > 100").pivot_table("loss", "run", "population", observed=True)
+    cities = results.runs.set_index("run")[FILE].map(city_of)
+    return summarise(pd.DataFrame({"slow_extra": times.slow / times.fast}), [cities])
 
 
 def draw_curves(ax: Axes, rows: pd.DataFrame, value: str) -> None:
@@ -176,13 +191,11 @@ def draw_grid(found: pd.DataFrame, value: str) -> Figure:
     return figure
 
 
-def report(found: pd.DataFrame, checks: pd.DataFrame) -> None:
+def report(found: pd.DataFrame, index: list[str], columns: list[str]) -> None:
     for value, (title, _) in PICTURES.items():
         errors = found[f"{value}_error"].map(" ± {:.2f}".format, na_action="ignore").fillna("")
         cells = found.assign(cell=found[value].map("{:.2f}".format) + errors)
-        print(title, cells.pivot(index=POINT[:-1], columns="share", values="cell").to_string(), sep="\n")
-    table = checks.pivot(index=["period", "check"], columns="share", values=["slow_extra", "city_extra"])
-    print("Checks on Sioux Falls, without noise", table.round(2).to_string(), sep="\n")
+        print(title, cells.pivot(index=index, columns=columns, values="cell").to_string(), sep="\n")
 
 
 def draw(found: pd.DataFrame, figures: Path) -> None:
@@ -195,8 +208,12 @@ def draw(found: pd.DataFrame, figures: Path) -> None:
 def main(results: Path = ROOT / "results", figures: Path = ROOT / "docs/figures") -> None:
     study = load_study()
     found = play(study, results / "study_cities")
-    report(found, play_checks(study))
+    report(found, POINT[:-1], ["share"])
     draw(found, figures)
+    print("Checks on Sioux Falls")
+    checks = [play_check(study, changes).assign(check=name) for name, changes in CHECKS.items()]
+    report(pd.concat(checks), ["period", "check"], ["noise", "share"])
+    print("The incident and 100 days after", play_longer(study).round(2).to_string(index=False), sep="\n")
 
 
 if __name__ == "__main__":

@@ -42,6 +42,31 @@ def test_the_study_of_cities(cities, tntp, tmp_path, monkeypatch, capsys):
     assert (found.query("period == 'incident' and share == 10").tuner_extra > 0.5).all()
 
 
+@pytest.fixture
+def study(cities, tntp):
+    return cities.load_study().replace({"sweep.replicates": 2})
+
+
+def test_the_fast_give_their_gain_back(cities, study):
+    assert cities.play_longer(study).slow_extra.between(-0.3, 0).tolist() == [True, True]
+
+
+def test_a_fast_city_is_hurt_by_its_rush_to_new_paths(cities, study):
+    def cost_before(check):
+        found = cities.play_check(study, cities.CHECKS[check])
+        return found.query("period == 'before' and share == 100 and noise > 0").city_extra.item()
+
+    assert cost_before("as studied") > 10
+    assert cost_before("wary of new paths") < 3
+
+
+def test_self_tuning_drivers_stay_at_equilibrium_until_the_incident(cities, study):
+    found = cities.play_check(study, {cities.RULE: "adahedge", cities.RATIO: 1})
+    quiet = found.query("share == 100 and noise == 0").set_index("period").city_extra
+    assert quiet["before"] == pytest.approx(0, abs=1e-6)
+    assert quiet["incident"] == pytest.approx(3.7, abs=0.05)
+
+
 def test_the_cities_are_found_where_fetch_puts_them(cities, tmp_path, monkeypatch):
     monkeypatch.delenv("HEDGEROW_DATA", raising=False)
     monkeypatch.setattr(cities, "ROOT", tmp_path)
