@@ -3,11 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from hedgerow.arrays import Bools, Floats, Ints
+from hedgerow.arrays import Bools, Floats, Ints, offsets
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.game.paths.sets import Paths
@@ -40,13 +39,12 @@ class Network:
         return labels
 
     @cached_property
-    def label_pieces(self) -> Any:
-        """As an Arrow array: what each edge adds to a path's label, and then what each begins one with."""
-        import pyarrow as pa
-
+    def label_pieces(self) -> tuple[Ints, Ints]:
+        """Offsets and UTF-8 bytes: what each edge adds to a path's label, then what it begins one with."""
         tails = [self.nodes[tail] for tail in self.tails.tolist()]
         steps = [label.removeprefix(tail) for label, tail in zip(self.edge_labels, tails, strict=True)]
-        return pa.array(steps + self.edge_labels, pa.large_string())
+        pieces = [piece.encode() for piece in steps + self.edge_labels]
+        return offsets(list(map(len, pieces))), np.frombuffer(bytearray().join(pieces), np.uint8)
 
     def node(self, name: str) -> int:
         """The number of the node with this name."""

@@ -66,7 +66,7 @@ def cautions(points: Points) -> list[str]:
         )
     if points.info["loss_scale_moves"]:
         found.append(
-            "The game changes between points, and the loss scale ρ with it, so equal rates are not"
+            "The game changes between points, and the loss scale with it, so equal rates are not"
             " equal steps. Set loss_scale to a number to pin it."
         )
     return found

@@ -11,7 +11,8 @@ from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.jit import helper, kernel
 from hedgerow.game.network import Demand, Network
 from hedgerow.game.paths.enumeration import with_room
-from hedgerow.game.paths.sets import Paths, same_route
+from hedgerow.game.paths.loops import same_route
+from hedgerow.game.paths.sets import Paths
 from hedgerow.game.paths.shortest import Search, graph_of
 from hedgerow.game.paths.trees import Graph, Trees
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
-from hedgerow.compiled.jit import helper, inline, kernel
+from hedgerow.game.paths import loops
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -100,33 +100,33 @@ class Paths:
         >>> ours, theirs
         (array([0, 2]), array([1, 0]))
         """
-        pair_starts, ours, theirs = _merge_positions(*self.arrays, *other.arrays)
+        pair_starts, ours, theirs = loops.merge_positions(*self.arrays, *other.arrays)
         if pair_starts[-1] == len(self):
             return self, ours, theirs
         sources = np.empty(pair_starts[-1], np.int64)
         sources[theirs] = np.arange(len(self), len(self) + len(other))
         sources[ours] = np.arange(len(self))
-        return Paths(pair_starts, *_gather(*self.arrays[1:], *other.arrays[1:], sources)), ours, theirs
+        return Paths(pair_starts, *_gather(self, other, sources)), ours, theirs
 
     def sums(self, edge_values: Floats | Bools) -> Floats:
         """Each path's total, added from its first edge to its last. Takes one row or many."""
         rows = as_rows(edge_values)
         totals = np.empty((len(rows), len(self)))
-        _add_along(self.edge_starts, self.edges, rows, totals)
+        loops.add_along(self.edge_starts, self.edges, rows, totals)
         return totals if edge_values.ndim == 2 else totals[0]
 
     def loads(self, path_flows: Floats, edge_count: int) -> Floats:
         """Each edge's flow: φₑ = Σ fₚ over the paths through it. Takes one row or many."""
         rows = as_rows(path_flows)
         flows = np.zeros((len(rows), edge_count))
-        _spread_along(self.edge_starts, self.edges, rows, flows)
+        loops.spread_along(self.edge_starts, self.edges, rows, flows)
         return flows if path_flows.ndim == 2 else flows[0]
 
     def least(self, edge_values: Floats, counted: Bools) -> Floats:
         """Each pair's least total over its counted paths, or ∞. Takes one row or many."""
         rows = as_rows(edge_values)
         least = np.empty((len(rows), len(self.sizes)))
-        _least_along(*self.arrays, counted, rows, least)
+        loops.least_along(*self.arrays, counted, rows, least)
         return least if edge_values.ndim == 2 else least[0]
 
     def pair_totals(self, path_values: Floats) -> Floats:
@@ -137,12 +137,8 @@ class Paths:
         """Each path's label, such as `s>a#2>t`."""
         import pyarrow as pa
 
-        pieces = self.edges.copy()
-        pieces[self.edge_starts[:-1][self.lengths > 0]] += len(network.tails)
-        # Arrow stores strings end to end, so to join them is only to forget some of their offsets.
-        _, bounds, text = network.label_pieces.take(pieces).buffers()
-        starts = np.frombuffer(bounds, np.int64, len(pieces) + 1)[self.edge_starts]
-        return pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(starts), text)
+        starts, text = loops.spell(self.edge_starts, self.edges, *network.label_pieces)
+        return pa.LargeStringArray.from_buffers(len(self), pa.py_buffer(starts), pa.py_buffer(text))
 
     @property
     def arrays(self) -> tuple[Ints, Ints, Ints]:
@@ -150,7 +146,7 @@ class Paths:
         return self.pair_starts, self.edge_starts, self.edges
 
     def _take(self, paths: Ints, pair_starts: Ints) -> "Paths":
-        return Paths(pair_starts, *_gather(*self.arrays[1:], *self.arrays[1:], paths))
+        return Paths(pair_starts, *_gather(self, self, paths))
 
 
 def as_rows(values: Floats | Bools) -> Floats:
@@ -159,100 +155,12 @@ def as_rows(values: Floats | Bools) -> Floats:
     return rows if rows.flags.writeable else rows.copy()
 
 
-@helper
-def same_route(edges: Ints, start: int, stop: int, others: Ints, other_start: int, other_stop: int) -> bool:
-    """Whether `edges[start:stop]` equals `others[other_start:other_stop]`."""
-    if stop - start != other_stop - other_start:
-        return False
-    while start < stop and edges[start] == others[other_start]:
-        start, other_start = start + 1, other_start + 1
-    return start == stop
+def _gather(ours: Paths, others: Paths, paths: Ints) -> tuple[Ints, Ints]:
+    """The offsets and edges of the given paths, end to end. The others are numbered after ours.
 
-
-@inline
-def _total(edge_starts: Ints, edges: Ints, path: int, values: Floats, row: int) -> float:
-    total = 0.0
-    for at in range(edge_starts[path], edge_starts[path + 1]):
-        total += values[row, np.uint32(edges[np.uint64(at)])]
-    return total
-
-
-@kernel
-def _add_along(edge_starts: Ints, edges: Ints, values: Floats, totals: Floats) -> None:
-    for row in range(len(values)):
-        for path in range(len(edge_starts) - 1):
-            totals[row, path] = _total(edge_starts, edges, path, values, row)
-
-
-@kernel
-def _least_along(
-    pair_starts: Ints, edge_starts: Ints, edges: Ints, counted: Bools, values: Floats, least: Floats
-) -> None:
-    for row in range(len(values)):
-        for pair in range(len(pair_starts) - 1):
-            best = np.inf
-            for path in range(pair_starts[pair], pair_starts[pair + 1]):
-                if counted[path]:
-                    best = min(best, _total(edge_starts, edges, path, values, row))
-            least[row, pair] = best
-
-
-@kernel
-def _spread_along(edge_starts: Ints, edges: Ints, path_flows: Floats, flows: Floats) -> None:
-    for row in range(len(path_flows)):
-        for path in range(len(edge_starts) - 1):
-            flow = path_flows[row, path]
-            for at in range(edge_starts[path], edge_starts[path + 1]):
-                flows[row, np.uint32(edges[np.uint64(at)])] += flow
-
-
-@kernel
-def _gather(
-    edge_starts: Ints, edges: Ints, other_starts: Ints, others: Ints, paths: Ints
-) -> tuple[Ints, Ints]:
-    """The offsets and edges of the given paths, end to end. The other set is numbered after ours."""
-    starts, ours = np.empty(len(paths) + 1, np.int64), len(edge_starts) - 1
-    starts[0] = 0
-    for new, old in enumerate(paths):
-        bounds, path = (edge_starts, old) if old < ours else (other_starts, old - ours)
-        starts[new + 1] = starts[new] + bounds[path + 1] - bounds[path]
-    taken = np.empty(starts[-1], np.int32)
-    first = 0
-    for new, old in enumerate(paths):
-        if new + 1 < len(paths) and paths[new + 1] == old + 1 != ours:
-            continue  # neighbours are copied as one run
-        source = (
-            edges[edge_starts[paths[first]] :] if old < ours else others[other_starts[paths[first] - ours] :]
-        )
-        target = taken[starts[first] : starts[new + 1]]
-        for at in range(len(target)):
-            target[at] = source[at]
-        first = new + 1
-    return starts, taken
-
-
-@kernel
-def _merge_positions(
-    pair_starts: Ints, edge_starts: Ints, edges: Ints, other_pairs: Ints, other_starts: Ints, others: Ints
-) -> tuple[Ints, Ints, Ints]:
-    """The pair offsets of a union, and the place in it of every path of each side."""
-    merged = np.empty(len(pair_starts), np.int64)
-    ours, theirs = np.empty(len(edge_starts) - 1, np.int64), np.empty(len(other_starts) - 1, np.int64)
-    count = merged[0] = 0
-    for pair in range(len(pair_starts) - 1):
-        first, last = pair_starts[pair], pair_starts[pair + 1]
-        for path in range(first, last):
-            ours[path] = count
-            count += 1
-        expected = 0  # two long lists mostly agree in order, so each search starts after the last match
-        for other in range(other_pairs[pair], other_pairs[pair + 1]):
-            theirs[other] = count
-            start, stop = other_starts[other], other_starts[other + 1]
-            for tried in range(last - first):
-                path = first + (expected + tried) % (last - first)
-                if same_route(edges, edge_starts[path], edge_starts[path + 1], others, start, stop):
-                    theirs[other], expected = ours[path], path + 1 - first
-                    break
-            count += theirs[other] == count
-        merged[pair + 1] = count
-    return merged, ours, theirs
+    NumPy allocates the edges, since it asks for large pages, which a city's paths fill much sooner.
+    """
+    starts = loops.gathered_starts(ours.edge_starts, others.edge_starts, paths)
+    edges = np.empty(starts[-1], np.int32)
+    loops.copy_edges(ours.edge_starts, ours.edges, others.edge_starts, others.edges, paths, starts, edges)
+    return starts, edges
