@@ -54,7 +54,7 @@ class HubGame:
 def _regrets(paid: Any, totals: Any, rounds: int) -> tuple[Any, Any]:
     """From the discounted and plain sums of what agents paid, and of what each hub cost."""
     weights = (np.arange(1.0, rounds + 1) ** -0.5).sum(), rounds
-    return tuple((paid[n] - totals[n].min(1, keepdims=True)) / weights[n] for n in (0, 1))
+    return tuple((paid[n] - totals[n].min(-1, keepdims=True)) / weights[n] for n in (0, 1))
 
 
 def run_numpy(game: HubGame, factors: np.ndarray, rounds: int, noise: float) -> Outcome:
@@ -88,14 +88,20 @@ def run_jax(game: HubGame, factors: np.ndarray, rounds: int, noise: float) -> Ou
     return np.asarray(shares), *_regrets(np.asarray(paid), np.asarray(totals), rounds)
 
 
+def sweep_jax(game: HubGame, factors: np.ndarray, rounds: int, noise: float) -> Outcome:
+    """Many runs in one call of that scan, each with its own noise. Every array has a first axis of runs."""
+    shares, paid, totals = _jax_program(game, rounds, noise, many=True)(factors, np.arange(len(factors)))
+    return np.asarray(shares), *_regrets(np.asarray(paid), np.asarray(totals), rounds)
+
+
 @functools.cache
-def _jax_program(game: HubGame, rounds: int, noise: float) -> Callable:
+def _jax_program(game: HubGame, rounds: int, noise: float, many: bool = False) -> Callable:
     import jax
     from jax import numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
 
-    def program(factors: Any) -> Any:
+    def program(factors: Any, seed: Any = 0) -> Any:
         def one_round(carry: tuple, t: Any) -> tuple:
             log_weights, play, _, paid, totals = carry
             shares, rate = play.mean(2), t**-0.5
@@ -104,7 +110,7 @@ def _jax_program(game: HubGame, rounds: int, noise: float) -> Callable:
             bill = (play * seen).sum(1)
             if noise:
                 seen += noise * jax.random.normal(
-                    jax.random.fold_in(jax.random.key(0), t.astype(int)), play.shape
+                    jax.random.fold_in(jax.random.key(seed), t.astype(int)), play.shape
                 )
             log_weights -= (rate * factors)[:, None] * seen
             paid, totals = (
@@ -117,7 +123,7 @@ def _jax_program(game: HubGame, rounds: int, noise: float) -> Callable:
         opening = flat, flat + 1 / len(game.slope), by_hub, (0 * factors, 0 * factors), (by_hub, by_hub)
         return jax.lax.scan(one_round, opening, jnp.arange(1.0, rounds + 1))[0][2:]
 
-    return jax.jit(program)
+    return jax.jit(jax.vmap(program) if many else program)
 
 
 def run_mesa(game: HubGame, factors: np.ndarray, rounds: int, noise: float) -> Outcome:

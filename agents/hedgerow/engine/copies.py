@@ -88,9 +88,9 @@ class Copies:
 
     def _roads(self, roads: Roads, conditions: Conditions) -> Roads:
         """Copy c of edge e is number e · count + c."""
-        arrays = {name: getattr(roads, name).repeat(self.count, -1) for name in BY_EDGE}
+        arrays = {name: self._by_edge(getattr(roads, name)) for name in BY_EDGE}
         tree = self._tree(roads.tree)
-        arrays |= {name: np.zeros(len(tree.parents)) for name in BY_NODE}
+        arrays |= {name: lane_array(len(tree.parents)).ravel() for name in BY_NODE}
         if not roads.marginal:
             arrays["untolled"] = arrays["costs"]
         return replace(
@@ -100,6 +100,11 @@ class Copies:
             tree=tree,
             **arrays,
         )
+
+    def _by_edge(self, array: Floats) -> Floats:
+        wide = lane_array(*array.shape, self.groups)
+        wide[:] = array[..., None, None]
+        return wide.reshape(*array.shape[:-1], -1)
 
     def _costs(self, costs: Costs) -> Costs:
         names = "coefficients", "weights", "capacities", "exponents"
@@ -111,14 +116,14 @@ class Copies:
         return Costs(curves=curves, **{name: getattr(costs, name).repeat(self.count, -1) for name in names})
 
     def _tree(self, tree: PrefixTree) -> PrefixTree:
-        copies = np.arange(self.count)
-        nodes = np.arange(len(tree.parents))[:, None]
-        renamed = np.where(nodes < ROOTS, copies % ROOTS, ROOTS + (nodes - ROOTS) * self.count + copies)
+        groups, nodes = np.arange(self.groups), np.arange(len(tree.parents))[:, None]
+        renamed = np.where(nodes < ROOTS, groups % ROOTS, ROOTS + (nodes - ROOTS) * self.groups + groups)
         parents = np.append(np.arange(ROOTS), renamed[tree.parents[ROOTS:]])
-        edges = np.append(tree.edges[:ROOTS], tree.edges[ROOTS:, None] * self.count + copies)
-        leaves = renamed[tree.leaves[self.sources["path_row"]]].reshape(-1, self.groups, WIDTH).swapaxes(0, 1)
-        arrays = parents, edges, leaves.reshape(-1, WIDTH)
-        return PrefixTree(np.array([0, len(parents)]), *(each.astype(np.uint32, "C") for each in arrays))
+        edges = np.append(tree.edges[:ROOTS], tree.edges[ROOTS:, None] * self.groups + groups)
+        leaves = renamed[tree.leaves[self.sources["path_row"]]].T.reshape(-1, 1) * WIDTH + np.arange(WIDTH)
+        arrays = {"parents": parents, "edges": edges, "leaves": leaves}
+        narrow = {name: each.astype(np.uint32, "C") for name, each in arrays.items()}
+        return PrefixTree(np.array([0, len(parents)]), in_lanes=1, **narrow)
 
 
 def can_copy(layout: Layout, tree: PrefixTree) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.record import Record
+from hedgerow.compiled.rows import rows
 from hedgerow.game.paths.sets import Paths
 
 ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
@@ -26,6 +27,7 @@ class PrefixTree(Record):
     parents: Ints
     edges: Ints  # the last edge of each prefix
     leaves: Ints  # [path row, lane]: the node of each whole path
+    in_lanes: int = 0  # if so, each node and edge is a row of eight copies, and a leaf is node · WIDTH + lane
 
     @classmethod
     def grow(cls, paths: Paths, numbers: Ints, shard_rows: Ints, edge_count: int) -> "PrefixTree":
@@ -126,6 +128,14 @@ def _order_by_depth(nodes: Ints, levels: Ints, tree: PrefixTree, first: int) -> 
 @inline
 def add_up(tree: PrefixTree, shard: int, costs: Floats, totals: Floats) -> None:
     """Set each prefix's total cost."""
+    if tree.in_lanes:
+        _add_up(tree, shard, rows(costs, 0, 0), rows(totals, 0, 0))
+    else:
+        _add_up(tree, shard, costs, totals)
+
+
+@inline
+def _add_up(tree: PrefixTree, shard: int, costs: Floats, totals: Floats) -> None:
     for node in range(np.uint64(tree.starts[shard] + ROOTS), np.uint64(tree.starts[shard + 1])):
         totals[node] = totals[tree.parents[node]] + costs[tree.edges[node]]
 
@@ -133,6 +143,14 @@ def add_up(tree: PrefixTree, shard: int, costs: Floats, totals: Floats) -> None:
 @inline
 def drain(tree: PrefixTree, shard: int, loads: Floats, flows: Floats) -> None:
     """Carry the loads at the leaves to the root, adding them to `flows`. The loads are left at 0."""
+    if tree.in_lanes:
+        _drain(tree, shard, rows(loads, 0, 0), rows(flows, 0, 0))
+    else:
+        _drain(tree, shard, loads, flows)
+
+
+@inline
+def _drain(tree: PrefixTree, shard: int, loads: Floats, flows: Floats) -> None:
     first = tree.starts[shard] + ROOTS
     for index in range(tree.starts[shard + 1] - 1, first - 1, -1):
         node = np.uint64(index)

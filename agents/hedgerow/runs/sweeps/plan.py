@@ -34,7 +34,7 @@ from hedgerow.scenario.sections import GAME_KEYS
 from hedgerow.scenario.values import Code
 from hedgerow.scheduler import Scheduler
 
-BATCH_SECONDS, BATCH_BYTES = 0.2, 4_000_000  # a batch ends on reaching either
+BATCH_SECONDS, BATCH_BYTES = 0.2, 8_000_000  # a batch ends on reaching either
 KEPT_POINTS = 64
 GROWING = (".csv", ".groups", ".rest")  # the files of unfinished tables
 GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
