@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -109,11 +110,21 @@ def compare_on_a_city(tntp: Path) -> dict[str, Any]:
     return comparison(work, "`hr.run` in a loop", theirs, ours)
 
 
-def compare() -> list[dict[str, Any]]:
+def compare_with_mesa() -> dict[str, Any]:
     """Mesa plays one run on two pairs with three paths each, as icml has. It records nothing."""
     game, factors = HubGame.random(origins=2, hubs=3), np.ones((2, AGENTS // 2))
     one_run, _ = best_time(lambda: run_mesa(game, factors, ROUNDS, NOISE))
     with tempfile.TemporaryDirectory() as folder:
         ours = time_sweep(Path(folder))
     work = f"`hedgerow sweep`: {RUNS:,} runs of {AGENTS} noisy agents × {ROUNDS:,} rounds"
-    return [comparison(work, f"plain Mesa (one run's time × {RUNS:,})", one_run * RUNS, ours)]
+    return comparison(work, f"plain Mesa (one run's time × {RUNS:,})", one_run * RUNS, ours)
+
+
+def compare() -> list[dict[str, Any]]:
+    rows = list(compare_with_jax())
+    means = (geometric_mean(row[key] for row in rows) for key in ("peer_seconds", "our_seconds"))
+    return [
+        *rows,
+        comparison("**Geometric mean of these sweeps**", "JAX's vmap", *means),
+        compare_with_mesa(),
+    ]

@@ -5,6 +5,7 @@ own edges. So every sum has the terms that it has in the run alone, in the same 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class Copies:
 
     def _roads(self, roads: Roads, conditions: Conditions) -> Roads:
         """Copy c of edge e is number e · count + c."""
-        arrays = {name: self._by_edge(getattr(roads, name)) for name in BY_EDGE}
+        arrays: dict[str, Any] = {name: self._by_edge(getattr(roads, name)) for name in BY_EDGE}
         tree = self._tree(roads.tree)
         arrays |= {name: lane_array(len(tree.parents)).ravel() for name in BY_NODE}
         if not roads.marginal:

@@ -10,12 +10,13 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints, reduce_runs
-from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.jit import kernel
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record, call
 from hedgerow.engine.application import START
-from hedgerow.engine.copies import AXES, Copies
+from hedgerow.engine.copies import Copies
 from hedgerow.engine.frames import RECORDED, Frames
+from hedgerow.engine.links import Links, put_back
 from hedgerow.engine.records import RECORD, WINDOW, Packed
 from hedgerow.engine.rounds import FINISHED, play_rounds
 from hedgerow.engine.seating import Seating
@@ -26,24 +27,6 @@ from hedgerow.population import Populations
 from hedgerow.scenario.timeline import Conditions
 
 ROWS_AT_ONCE = 1024  # of agents' paths and of edges, so that the copies stay in a fast cache
-
-# All that `record` reads which changes from round to round.
-READ = {
-    "ledger": ("totals", "figures"),
-    "columns": ("shares", "share_sums", "mean_sums"),
-    "roads": ("flows", "flow_sums", "cost_sums"),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Links(Record):
-    """For each array that is read in recording, flattened: the run's, the copies', and their `places`."""
-
-    own: tuple[Floats, ...]
-    copied: tuple[Floats, ...]
-    targets: tuple[Ints, ...]
-    sources: tuple[Ints, ...]
-    shifts: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +72,7 @@ class Stack:
     ) -> Stacked:
         """Play every run. `go_on` is called now and then, and may raise."""
         frames, counts = self._frames_for(rounds, due, go_on)
-        links, parts = self._links(), []
+        links, parts = Links.between(self._own, self._wide, self._copies), []
         for first in range(0, self.count, self._copies.count):
             self._begin(first)
             taken, sound = np.zeros(len(RECORDED), np.int64), True
@@ -164,24 +147,6 @@ class Stack:
         buffers = tuple(np.empty((self.count * count, each.shape[1])) for count, each in sizes)
         return replace(self._frames, buffers=buffers, filled=np.zeros_like(counts)), counts
 
-    def _links(self) -> Links:
-        own, wide = self._own, self._wide
-        found = [(own.played, wide.played, *self._copies.places(own.played, wide.played, "row", 0))]
-        for part, names in READ.items():
-            for name in names:
-                ours, theirs = (getattr(getattr(each, part), name) for each in (own, wide))
-                edges = np.arange(len(ours))
-                places = (
-                    (edges, edges * self._copies.count, WIDTH)
-                    if part == "roads"
-                    else self._copies.places(ours, theirs, *AXES[part][name])
-                )
-                found.append((ours, theirs, *places))
-        ours, theirs, targets, sources, shifts = zip(*found, strict=True)
-        return Links(
-            tuple(map(np.ravel, ours)), tuple(map(np.ravel, theirs)), targets, sources, np.array(shifts)
-        )
-
 
 def _arrays(record: Record) -> Iterator[np.ndarray]:
     """All that play may change."""
@@ -219,20 +184,10 @@ def _play(
         if (due or t == last) and play_rounds(wide, idle, t) != FINISHED:
             return False
         for run in range(first, stop if due else first):
-            _put_back(links, run - first)
+            put_back(links, run - first)
             for table in range(len(counts)):
                 frames.filled[table] = run * counts[table] + taken[table]
             call(own.entries[RECORD], (own, frames, due))
         for table in range(len(counts) if due else 0):
             taken[table] += due >> table & 1
     return True
-
-
-@inline
-def _put_back(links: Links, copy: int) -> None:
-    for link in range(len(links.shifts)):
-        own, copied = links.own[link], links.copied[link]
-        targets, sources = links.targets[link], links.sources[link]
-        shift = copy // WIDTH * links.shifts[link] + copy % WIDTH
-        for index in range(len(targets)):
-            own[np.uint64(targets[index])] = copied[np.uint64(sources[index] + shift)]

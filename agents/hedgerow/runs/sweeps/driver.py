@@ -53,8 +53,9 @@ def sweep(
 ) -> SweepResults:
     """Run every point of the scenario's [sweep], with its replicates. With `out`, stream the tables there.
 
-    `jobs` is the number of local workers: by default, as many as repay starting. `cluster` is a Dask
-    Client or a scheduler's address. The tables depend on neither, nor on whether it was resumed.
+    `jobs` is the number of local workers. By default it uses threads, or as many workers as repay starting.
+    `cluster` is a Dask Client or a scheduler's address.
+    The tables depend on neither, nor on whether it was resumed.
     A run that fails is listed in the table `failures`, and the others go on.
 
     >>> drivers = {"origin": "s", "destination": "t", "noise": {"std": 0.1}}

@@ -1,7 +1,5 @@
-"""Checking every point of a sweep before the first runs, and solving each distinct game once."""
+"""Checking every kind of point in a sweep before the first runs, and dealing the runs into batches."""
 
-import functools
-import hashlib
 import math
 import re
 from collections.abc import Iterator
@@ -26,22 +24,18 @@ from hedgerow.runs.sweeps.design import Design
 from hedgerow.runs.sweeps.intervals import METRICS, METRICS_OF_FORMAT_1
 from hedgerow.runs.sweeps.kinds import Kinds
 from hedgerow.runs.sweeps.parcels import afresh
-from hedgerow.runs.sweeps.sizing import Size
+from hedgerow.runs.sweeps.points import Points
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.input_files import input_files
-from hedgerow.scenario.opening import Opening
-from hedgerow.scenario.sections import GAME_KEYS
 from hedgerow.scenario.values import Code
 from hedgerow.scheduler import Scheduler
 
 BATCH_SECONDS, BATCH_BYTES = 0.2, 8_000_000  # a batch ends on reaching either
-KEPT_POINTS = 64
 GROWING = (".csv", ".groups", ".rest")  # the files of unfinished tables
-GAME = {"network": True, "events": True, "populations": {"__all__": set(GAME_KEYS)}}
 
 
 class Plan:
-    """A sweep that has been checked. It keeps the solved games, and makes points again when they are due."""
+    """A sweep that has been checked."""
 
     def __init__(self, scenario: Scenario, out: Path | None, format_1: bool = False) -> None:
         scenario = scenario.as_in_format_1() if format_1 else scenario
@@ -56,8 +50,7 @@ class Plan:
         self.has_code = False  # of the user's, at some point
         self._base = scenario.replace({"sweep": {}})
         self._inputs: dict[str, str] = {}
-        self._openings: dict[bytes, Opening] = {}
-        self._sizes: dict[tuple, Size] = {}
+        self._points = Points(self._base, self.design, self.tables)
         self._rules: set[Any] = set()
         self._weights: list[tuple[float, int]] = []  # [kind]: a run's seconds and bytes
         self._restarts: list[int] = []  # [kind]
@@ -66,11 +59,10 @@ class Plan:
         self._default_rates = False  # at some point
         self._named_code: dict[str, Code] = {}
         self.optional: dict[str, pa.Field] = {}  # by table: a last column that only some points may have
-        self._point = functools.lru_cache(KEPT_POINTS)(self._make_point)
         counts = (np.bincount(self.kinds.of_points) * self.design.replicates).tolist()
         for kind, number in enumerate(self.kinds.firsts.tolist()):
             try:
-                self._check(self._point(number), counts[kind])
+                self._check(self._points.at(number), counts[kind])
             except HedgerowError as error:
                 raise self._explained(error, number) from None
             if kind % 100 == 0 or kind == len(counts) - 1:
@@ -84,14 +76,14 @@ class Plan:
             guard = min(self._guards)
             info["scenario"]["guard"] = "auto" if len(self._guards) > 1 else guard < math.inf and guard
         info["fingerprints"] += self._varied_code()
-        scales = [opening.loss_scale for opening in self._openings.values()]
+        scales = [opening.loss_scale for opening in self._points.openings.values()]
         moves = isinstance(self._base.loss_scale, str) and "loss_scale" not in self.design.section.vary
         return info | {
             "inputs": self._inputs,
             "default_rates": self._default_rates,
             "points": self.design.points,
             "runs": self.design.runs,
-            "games": len(self._openings),
+            "games": len(self._points.openings),
             "restarts": np.array(self._restarts)[self.kinds.of_points].tolist(),
             "guaranteed": np.array(self._guaranteed)[self.kinds.of_points].tolist(),
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
@@ -117,7 +109,7 @@ class Plan:
         numbers = np.arange(first, stop)
         kinds, found = self.kinds.of_points[numbers // self.design.replicates], []
         for kind in np.unique(kinds):
-            point, own = self._point(int(self.kinds.firsts[kind])), numbers[kinds == kind]
+            point, own = self._points.at(int(self.kinds.firsts[kind])), numbers[kinds == kind]
             found.append(Runs(point, own, self.kinds.levels(point.scenario, own)))
         return Batch(first, stop, found)
 
@@ -131,29 +123,6 @@ class Plan:
             {"of": f'sweep.vary."{key}"', "fingerprint": fingerprint(values), "in_one_file": False}
             for key, values in self.design.objects().items()
         ]
-
-    def _make_point(self, number: int) -> Point:
-        scenario = self._base.replace(self.design.settings(number))
-        game = hashlib.sha256(scenario.model_dump_json(include=GAME).encode()).digest()  # type: ignore[arg-type]
-        opening = self._opening(scenario, game + b"bound" * (scenario.loss_scale == "bound"))
-        crowds = [
-            (each.agents, each.delay, each.rule.player, each.sample, each.noise.on)
-            for each in scenario.populations.values()
-        ]
-        code = bool(scenario.code), bool(scenario.controller)
-        shape = (game, scenario.required_rounds(), scenario.record, *code, *crowds)
-        if shape not in self._sizes:
-            self._sizes[shape] = Size.of(scenario, opening, self.design, self.tables)
-        return Point(scenario, opening, self._sizes[shape], "agents" in self.tables)
-
-    def _opening(self, scenario: Scenario, key: bytes) -> Opening:
-        pinned = not isinstance(scenario.loss_scale, str)
-        if key not in self._openings:
-            self._openings[key] = Opening.of(
-                scenario.model_copy(update={"loss_scale": "equilibrium"}) if pinned else scenario
-            )
-        opening = self._openings[key]
-        return replace(opening, loss_scale=float(scenario.loss_scale)) if pinned else opening
 
     def _check(self, point: Point, runs: int) -> None:
         """Check the first point of a kind that has so many runs."""

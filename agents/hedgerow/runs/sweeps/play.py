@@ -15,7 +15,6 @@ from hedgerow.runs.sweeps.batches import Batch, Outcome, Runs
 from hedgerow.runs.sweeps.kinds import with_levels
 from hedgerow.runs.sweeps.parcels import afresh
 from hedgerow.runs.sweeps.rows import Rows, RowSink
-from hedgerow.runs.sweeps.sizing import FEWEST_STACKED
 from hedgerow.runs.sweeps.stacks import play_stack
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.opening import Opening
@@ -47,11 +46,9 @@ def play_batch(batch: Batch, threads: int | None = 1, go_on: GoOn = lambda: None
 
 def _stacks(runs: Runs, go_on: GoOn) -> Iterator[Rows]:
     """Where anything fails, the runs are left to be played alone, which shows whose failure it is."""
-    point = runs.point
-    if min(len(runs), point.size.most_stacked) < FEWEST_STACKED:
-        return
-    for first in range(0, len(runs), point.size.most_stacked):
-        with suppress(HedgerowError):
+    point, runs = runs.point, runs[: runs.point.size.stacked(len(runs))]
+    for first in range(0, len(runs), point.size.most_stacked or 1):
+        with suppress(Exception):
             with _SETTING_UP:
                 scheduler = Scheduler(point.scenario, point.opening, threads=1)
             if rows := play_stack(runs[first : first + point.size.most_stacked], scheduler, go_on):

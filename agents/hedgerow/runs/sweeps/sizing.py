@@ -62,9 +62,16 @@ class Size:
             most_stacked=room * _can_stack(scenario, opening),
         )
 
+    def stacked(self, runs: int) -> int:
+        """How many of so many to play side by side. Spare lanes must cost less than setting runs up."""
+        if min(runs, self.most_stacked) < FEWEST_STACKED:
+            return 0
+        odd = runs % WIDTH
+        return runs - odd if (WIDTH - odd) * self.compiled > odd * PER_RUN else runs
+
     def setting_up(self, runs: int) -> float:
         """Seconds of Python for each of so many runs of its kind."""
-        return PER_RUN / stacked if (stacked := min(runs, self.most_stacked)) >= FEWEST_STACKED else PER_RUN
+        return PER_RUN / max(min(self.stacked(runs), self.most_stacked), 1)
 
 
 def _can_stack(scenario: Scenario, opening: Opening) -> bool:
