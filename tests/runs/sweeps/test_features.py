@@ -96,7 +96,7 @@ def test_late_events_and_dropped_pairs_are_noted_once(tmp_path):
     assert_runs_are_as_alone(scenario, swept)
     alone = [hr.run(scenario.replace({"events.0.round": t})).info["notes"][0] for t in (5, 12)]
     assert swept.info["notes"] == alone
-    assert "play no part" in " ".join(str(swept).split())
+    assert alone[1] in " ".join(str(swept).split())
 
 
 class Counter:

@@ -9,7 +9,8 @@ import pytest
 
 import hedgerow as hr
 from examples import icml
-from hedgerow.runs.sweeps import plan, play
+from hedgerow.runs.sweeps import play
+from hedgerow.scenario.opening import Opening
 
 STUDY = icml({"sweep": {"replicates": 3}}, noise={"std": 0.2})
 
@@ -33,7 +34,7 @@ def press_while_compiling(*_):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_ctrl_c_while_the_plan_compiles_is_an_interruption(monkeypatch):
-    monkeypatch.setattr(plan.Opening, "of", press_while_compiling)
+    monkeypatch.setattr(Opening, "of", press_while_compiling)
     with pytest.raises(KeyboardInterrupt):
         hr.sweep(STUDY)
 
@@ -45,7 +46,7 @@ def test_a_ctrl_c_that_is_dropped_still_stops_the_plan(monkeypatch):
             time.sleep(0.01)
         pytest.fail("planning went on")
 
-    monkeypatch.setattr(plan.Opening, "of", build)
+    monkeypatch.setattr(Opening, "of", build)
     with pytest.raises(KeyboardInterrupt):
         hr.sweep(STUDY)
 
