@@ -375,8 +375,9 @@ def test_ctrl_c_on_any_call_loses_nothing(keys):
     assert moment > 1000
 
 
-def test_run_json_does_not_claim_to_repeat_a_run_whose_players_were_changed(tmp_path):
-    model = hr.RoutingModel(icml(agents=2))
+@pytest.mark.parametrize("keys", [{}, {"controller": lambda model: None}])
+def test_run_json_does_not_claim_to_repeat_a_run_whose_players_were_changed(tmp_path, keys):
+    model = hr.RoutingModel(icml(keys, agents=2))
     model.run(5)
     next(iter(model.agents)).remove()
     model.run()

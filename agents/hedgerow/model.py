@@ -64,7 +64,6 @@ class RoutingModel(mesa.Model):
         self._making_player: int | None = None
         self._last_id = len(self.scheduler.populations)
         self._controlled = 0  # the latest round that the controller has seen
-        self._controlling = False
         if scenario.has_players:
             self._make_players()
 
@@ -109,12 +108,12 @@ class RoutingModel(mesa.Model):
         Regret and averages go on, unless `restart=True` or an edge closes or reopens. The loss scale and
         the start stay those of the scenario, even if no round has been played.
         """
-        self.scheduler.change(Change.of(keys), listed=not self._controlling)
+        self.scheduler.change(Change.of(keys))
 
     def step(self) -> None:
         """Play one round, and show it to the controller if there is one."""
-        if self._controlling:
-            raise HedgerowError("a controller cannot play rounds. It is called after each one.")
+        if self.scheduler.scripted:
+            raise HedgerowError("a controller or a player cannot play rounds. It is called after each one.")
         if not self.scheduler.scenario.controller:
             return self._play(1)
         self._control()  # if that was interrupted
@@ -171,12 +170,8 @@ class RoutingModel(mesa.Model):
     def _control(self) -> None:
         if self._controlled == self.round:
             return
-        with uninterrupted():
-            self._controlling = True
-            try:
-                self.settings.controller.value(self)  # type: ignore[attr-defined]
-            finally:
-                self._controlling = False
+        with self.scheduler.scripting():
+            self.settings.controller.value(self)  # type: ignore[attr-defined]
             self._controlled = self.round
 
     def _by_edge(self, name: str, values: Floats) -> pd.Series:

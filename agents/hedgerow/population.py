@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow.arrays import Floats, Ints, offsets, ranges
+from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.game.paths.sets import Paths
 from hedgerow.learning.draws import named_stream, substreams, uniforms
@@ -116,6 +116,16 @@ class Populations:
         """How many agents each pair has left."""
         return self.pair_agents if self.present.all() else np.diff(offsets(self.present)[self.agent_starts])
 
+    @cached_property
+    def weighty(self) -> Bools:
+        """[population]: whether it has any demand. One with none shows what a lone driver would pay."""
+        return np.bincount(self.timeline.pair_populations, self.timeline.demand.masses) > 0
+
+    @cached_property
+    def sampled(self) -> Bools:
+        """[agent]: whether it takes one path a round."""
+        return np.array([section.sample for section in self.sections])[self.owners]
+
     def base_rates(self, agents: Ints | slice = slice(None)) -> Floats:
         """factor · initial."""
         return self.levels.initial.take(self.owners[agents], axis=-1) * self.rate_factors[..., agents]
@@ -164,8 +174,7 @@ class Populations:
     def _pair_weights(self) -> Floats:
         """The masses as they were read or, in a population without any, its pairs' proportions."""
         timeline = self.timeline
-        has_mass = np.bincount(timeline.pair_populations, timeline.demand.masses) > 0
-        return np.where(self.by_pair(has_mass), timeline.demand.masses, timeline.reading.proportions)
+        return np.where(self.by_pair(self.weighty), timeline.demand.masses, timeline.reading.proportions)
 
     def _rate_factors(self) -> Floats:
         spreads = self.levels.spread.take(self.owners, axis=-1)

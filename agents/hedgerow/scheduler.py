@@ -1,7 +1,8 @@
 """The scheduler: it plays rounds, and fits everything that is not compiled in between them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Scheduler:
         self.recorder = Recorder(recorded, Context(self.timeline.opening, opening.reference))
         self.learners: dict[int, Any] = {}  # the players that learn in Python, by number
         self.frozen = False  # while they do, strategies are read as they were played
+        self.scripted = False  # whether the scenario's own code is at work, and so nothing is done by hand
         self.coming: Coming | None = None
         self._discovering = bool(opening.path_sets.discovers.any())
         self._assigned: set[int] = set()
@@ -102,19 +104,20 @@ class Scheduler:
             with located(self.scenario.source):
                 raise
 
-    def change(self, change: Change, listed: bool = True) -> None:
+    def change(self, change: Change) -> None:
         """Change the game from the next round on. A change that is refused leaves everything as it was."""
         t = self.round + 1
         edits, restart, before = self._coming_edits(t)
         conditions = self.timeline.realise(self.timeline.edited(edits, change, t), before)
         self._stop = 0
         self.coming = Coming(conditions, restart or change.restart)
-        self.log.note_change(t, change, listed)
+        self.log.note_change(t, change, listed=not self.scripted)
 
     def assign(self, agent: int, strategy: Floats) -> None:
         """Set what an agent plays next, on its open paths."""
         self.engine.assign(agent, strategy)
         self.log.assigned = True
+        self.log.players_changed |= not self.scripted
         if agent not in self.learners:
             self._assigned.add(agent)
             self._stop = 0
@@ -124,6 +127,7 @@ class Scheduler:
         self.populations.rate_factors[agent] = factor
         self.engine.take_rate(agent)
         self.log.assigned = True
+        self.log.players_changed |= not self.scripted
         if self.scenario.guard == "auto" and self.log.guard < math.inf:
             self.log.guard = math.inf
             self.engine.set_guard(math.inf)
@@ -132,7 +136,8 @@ class Scheduler:
         """Take an agent and its mass out of the game, from the next round on."""
         self.populations.present[agent] = False
         self.learners.pop(agent, None)
-        self._removed = self.log.removed = True
+        self.log.players_changed |= not self.scripted
+        self._removed = True
         self._stop = 0
 
     def figure(self, agent: int, name: str) -> float:
@@ -148,6 +153,16 @@ class Scheduler:
             )
             self._shortfalls = engine.round, found
         return engine.figure(agent, name) + self._shortfalls[1][name].item(engine.cells.pairs[agent])
+
+    @contextmanager
+    def scripting(self) -> Iterator[None]:
+        """Around the scenario's own Python: its players and its controller."""
+        with uninterrupted():
+            self.scripted = True
+            try:
+                yield
+            finally:
+                self.scripted = False
 
     def fit_memories(self) -> None:
         """Let the rules of agents who were assigned a strategy take it in."""
@@ -253,7 +268,7 @@ class Scheduler:
         """From the latest round, unless they have. All of them see the same round, whatever their order."""
         if self._learnt == self.round:
             return
-        with uninterrupted():
+        with self.scripting():
             playing = [
                 player for number, player in self.learners.items() if self.engine.cells.open_sizes[number]
             ]

@@ -47,3 +47,16 @@ def test_only_those_who_sample_have_a_chosen_path():
 def test_sampling_with_a_delay_is_refused():
     with pytest.raises(hr.HedgerowError, match="Remove delay or sample"):
         icml(sample=True, delay=1)
+
+
+def test_a_switch_beyond_a_costs_domain_stops_the_run():
+    with pytest.raises(hr.HedgerowError, match="such as s>t would have no finite cost if one more driver"):
+        hr.run(parallel("1/(0.5-x)", "3+x", start={"s>t#2": 1.0}, sample=True))
+
+
+def test_sampling_at_a_falling_rate_is_no_noise_floor():
+    drivers = {"origin": 0, "destination": 15, "mass": 3, "agents": 20, "sample": True}
+    scenario = hr.Scenario(
+        rounds=2000, network={"name": "grid", "size": [4, 4]}, populations={"all": drivers}
+    )
+    assert hr.run(scenario).verdict["outcome"] in ("approaching", "undecided")

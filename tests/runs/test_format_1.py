@@ -90,3 +90,19 @@ def test_it_is_reported_on(name, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "<img" in (folder / "report.html").read_text() or "<svg" in (folder / "report.html").read_text()
     assert hr.load(folder).info["scenario"]["guard"] == 5
+
+
+def test_a_run_with_a_schedule_is_extended_only_under_the_same_one(tmp_path):
+    stored = hr.load(STORED / "format-1-schedule").info["scenario"]
+    drivers = stored["populations"]["all"]
+
+    def scenario(decay):
+        return hr.Scenario(
+            **stored | {"rounds": 20, "populations": {"all": drivers | {"rate": lambda t: t**-decay}}}
+        )
+
+    folder = copied("format-1-schedule", tmp_path)
+    hr.run(scenario(0.7).replace({"rounds": 10}), folder, resume=True)
+    with pytest.raises(hr.HedgerowError, match="no longer gives what it gave"):
+        hr.run(scenario(0.2), folder, resume=True)
+    assert_old_numbers(hr.run(scenario(0.7), folder, resume=True), hr.run(scenario(0.7)))

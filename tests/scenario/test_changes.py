@@ -1,6 +1,7 @@
 """Changing the game from Python, for a while, and without a restart."""
 
 import gc
+import sys
 import tracemalloc
 
 import numpy as np
@@ -234,11 +235,14 @@ def test_run_json_repeats_changes_made_by_hand_or_says_that_it_cannot(tmp_path):
 
 
 def test_a_controller_in_a_file_begins_each_run_afresh(tmp_path):
+    (tmp_path / "control_log.py").write_text("SEEN = []")
     (tmp_path / "k.py").write_text(
-        "SUM = [0.0]\ndef control(model):\n    SUM[0] += 0.1\n    model.change(edge='0>1', toll=SUM[0])"
+        "from control_log import SEEN\nSUM = [0.0]\ndef control(model):\n    SEEN.append(model.round)\n"
+        "    SUM[0] += 0.1\n    model.change(edge='0>1', toll=SUM[0])"
     )
     scenario = icml({"controller": f"{tmp_path}/k.py:control"})
     assert_same_tables(hr.run(scenario), hr.run(scenario))
+    assert len(sys.modules["control_log"].SEEN) == 100
 
 
 def test_a_schedule_that_fails_in_an_events_round_spoils_nothing():

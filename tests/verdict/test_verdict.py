@@ -248,3 +248,14 @@ def test_a_run_imports_no_solver_and_no_plotting():
         "sys.exit(sorted({'scipy.integrate', 'scipy.optimize', 'matplotlib'} & set(sys.modules)) or None)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"rule": "logit"}, {"rate": constant(0)}, {"sample": True}, {"start": split(1)}]
+)
+def test_a_population_without_demand_shows_its_figures_and_decides_nothing(keys):
+    populations = {"all": {"start": split(0.9)}, "nobody": {"scale": 0} | keys}
+    results = hr.run(parallel(8, populations=populations))
+    alone = hr.run(parallel(8, start=split(0.9))).verdict
+    assert (results.verdict["outcome"], results.verdict["sentence"]) == (alone["outcome"], alone["sentence"])
+    assert results.info["last_round"]["populations"]["nobody"]["loss"] == results.populations.loss.iloc[-1]

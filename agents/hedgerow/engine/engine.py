@@ -15,7 +15,7 @@ from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
 from hedgerow.engine.packing import pack, unpack, unpack_accounts, unpack_latest
 from hedgerow.engine.records import RECORD, SAMPLED, SHARD
 from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds
-from hedgerow.engine.sampling import play_sampled_block
+from hedgerow.engine.sampling import ENDLESS_SURCHARGE, play_sampled_block
 from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.stack import Stack
@@ -310,7 +310,18 @@ class Engine:
             " the rates, or change the start or cost."
         )
 
+    def _bad_switch(self) -> str:
+        columns = self._packed.columns
+        raised = self.conditions.game.losses(self.flows + (columns.mass / columns.members).max())
+        label = self.cells.network.edge_labels[int(np.argmin(raised < ENDLESS_SURCHARGE))]
+        return (
+            f"round {self.round}: an edge such as {label} would have no finite cost if one more driver who"
+            " samples switched to it. Use more agents, so that each weighs less, or a cost without a limit."
+        )
+
     def _bad_rule(self) -> str:
+        if not (self._packed.trips.surcharges < ENDLESS_SURCHARGE).all():
+            return self._bad_switch()
         crowd = self._packed.crowd
         method = self.populations.methods[crowd.blocks["method"][self._packed.faults.max() - 1]]
         return f"round {self.round}: {why_failed(method.rule, crowd)}"

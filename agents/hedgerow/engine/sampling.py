@@ -16,6 +16,8 @@ from hedgerow.learning.draws import draw, uniform
 from hedgerow.learning.simplex import Rows
 from hedgerow.play.order import DISCOUNTED, PLAIN
 
+ENDLESS_SURCHARGE = 1e110  # what LARGEST_COST stands for, even on the cheapest day
+
 
 @kernel(_nrt=False)
 def play_sampled_block(packed: Packed, shard: int, number: int, t: int, tasks: int, scratch_row: int) -> None:
@@ -24,7 +26,9 @@ def play_sampled_block(packed: Packed, shard: int, number: int, t: int, tasks: i
         seen_row = scratch_row + block.paths
         loss = read_losses(packed, block, packed.roads.prefix_losses, scratch_row)
         charge_block(packed, block, t, trips, loss, scratch_row)
-        _write_surcharges(packed, shard, block, t, seen_row)
+        if not _write_surcharges(packed, shard, block, t, seen_row):
+            packed.faults[shard] = number + 1
+            return
         _charge_switches(packed, block, t, loss, seen_row)
         if tasks & KEEP_FIGURES:
             keep(packed, block, t, trips, loss, tasks)
@@ -55,8 +59,8 @@ def _draw_paths(packed: Packed, block: Block, t: int) -> None:
 
 
 @inline
-def _write_surcharges(packed: Packed, shard: int, block: Block, t: int, seen_row: int) -> None:
-    """What each agent's own weight would add to each path. Those who took the same path share the work."""
+def _write_surcharges(packed: Packed, shard: int, block: Block, t: int, seen_row: int) -> bool:
+    """What each agent's own weight would add to each path, if finite. Those on one path share the work."""
     trips, columns, scratch, paths = packed.trips, packed.columns, packed.crowd.scratch, block.paths
     switches, known, stamps = trips.switches, trips.surcharges[shard], trips.surcharged[shard]
     for lane in range(WIDTH):
@@ -74,8 +78,11 @@ def _write_surcharges(packed: Packed, shard: int, block: Block, t: int, seen_row
                         switches.starts[np.uint64(first + p + 1)],
                     )
                     known[taken, p] = _surcharges(packed.roads, switches.edges, start, stop, weight)
+                    if not known[taken, p] < ENDLESS_SURCHARGE:
+                        return False
             for p in range(paths):
                 scratch[np.uint64(seen_row + level * paths + p), lane] = known[taken, p]
+    return True
 
 
 @inline

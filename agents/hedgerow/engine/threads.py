@@ -10,10 +10,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 
 import numba
 
+from hedgerow.compiled.forks import is_fork
 from hedgerow.compiled.jit import DEBUGGING
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.frames import Frames
@@ -22,7 +22,6 @@ from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
 from hedgerow.engine.watchdog import WATCHDOG
 from hedgerow.errors import HedgerowError
 
-FORKED = 0x40  # among Linux's flags for a process: it is a fork that has started no program of its own
 POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs enter it
 STINT = 100  # rounds between looks at the clock
 PATIENCE = 0.02  # seconds that several threads may lose, so that a hiccup is forgiven
@@ -33,9 +32,9 @@ def _pool_may_be_inherited() -> bool:
     """Whether Numba's threads may have been started by a parent, of which this process is a fork."""
     try:
         numba.threading_layer()
-        return bool(int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]) & FORKED)
-    except (ValueError, OSError):  # they have not been started, or this is not Linux
+    except ValueError:  # they have not been started
         return False
+    return is_fork()
 
 
 POOL_OWNER = None if _pool_may_be_inherited() else os.getpid()  # OpenMP kills a fork that uses its parent's

@@ -53,6 +53,7 @@ class Timetable:
         """Go through the rounds up to t without playing them. Returns the weights' sums from `since` on."""
         sums = np.zeros(self.weights.shape[1])
         self.filled = 0 if self.users else t - 1
+        self._checksum = self._checked = 0
         while (first := self.filled + 1) <= t:
             self.fill(first, t, np.zeros_like)
             sums += self.weights[np.arange(max(first, since), min(self.filled, t) + 1) % WINDOW].sum(0)

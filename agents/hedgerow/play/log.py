@@ -17,12 +17,8 @@ class Log:
     changes: list[dict[str, Any]] = field(default_factory=list)  # made by hand, as events
     changes_made: int = 0  # by hand or by the controller
     assigned: bool = False  # whether some strategy or rate was set from outside its rule
-    removed: bool = False  # whether some player was
+    players_changed: bool = False  # whether that, or a removal, was done by hand
     dropped: list[float] = field(default_factory=lambda: [0, 0.0, 0])  # most pairs, their demand, the round
-
-    @property
-    def players_changed(self) -> bool:
-        return self.assigned or self.removed
 
     @property
     def restarted(self) -> int:

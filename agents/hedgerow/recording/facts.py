@@ -40,7 +40,7 @@ def describe_play(
         "stages": list(log.stages),
         "changes": [change for change in log.changes if change["round"] <= rounds],
         "changes_made": log.changes_made,
-        "players_changed": log.players_changed and not (scenario.has_players or scenario.controller),
+        "players_changed": log.players_changed,
         "rounds_played": rounds,
         "guarded_steps": guarded,
         "notes": notes(scenario, rounds, log.dropped, bool(before["discovering"])),

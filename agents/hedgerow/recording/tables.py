@@ -148,8 +148,7 @@ class TableMaker:
         columns = self._who(agents) | {"path": named(cells.labels, cells.path_numbers[shown])}
         columns["probability"] = by_cell(self.frames["played"])
         if self.frames["chosen"].size:  # 1 or 0, and empty for those who do not sample
-            samples = np.array([section.sample for section in self.crowd.sections])[self.crowd.owners[agents]]
-            columns["chosen"] = np.where(samples, by_cell(self.frames["chosen"]), np.nan)
+            columns["chosen"] = np.where(self.crowd.sampled[agents], by_cell(self.frames["chosen"]), np.nan)
         return columns
 
     def _flows_at_average(self) -> Floats:

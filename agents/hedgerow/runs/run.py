@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,12 +19,13 @@ from hedgerow.results.workspace import growing_in
 from hedgerow.runs.format_1 import upgraded_checkpoint
 from hedgerow.runs.interrupts import deferred_interrupts
 from hedgerow.runs.saving import controller_state, facts_of, restore, saved
-from hedgerow.runs.sweeps.parcels import afresh
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.opening import Opening
 
 CHECKPOINT_SECONDS = 10.0  # between checkpoints, or longer if they would take over a twentieth of the time
 STRIDE_SECONDS = 0.25  # between looks at the clock and at signals
+
+_CONTROLLERS: set[Path] = set()  # the files of those that have played in this process
 
 Progress = Callable[[int, int], None]  # told how much is done, of how much
 
@@ -45,11 +46,7 @@ def run(
     were raised. The tables depend on neither that nor `threads`.
     """
     scenario.required_rounds()
-    if scenario.controller and scenario.controller.file:
-        with suppress(
-            HedgerowError
-        ):  # one that cannot be copied, such as one with an open file, is used itself
-            scenario = afresh(scenario)  # so that its file's globals are the same for the next run
+    scenario = _with_fresh_controller(scenario)
     if can_resume(out, resume, overwrite) and out is not None:
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)
@@ -69,6 +66,15 @@ def run(
         folder.begin(model.provenance, (*RECORDED, "agents"), format or "csv", overwrite)
         _play_into(folder, model, progress)
     return load(folder.path)
+
+
+def _with_fresh_controller(scenario: Scenario) -> Scenario:
+    """A controller may keep sums in its file's globals, which an earlier run must not pass on."""
+    if not (scenario.controller and (file := scenario.controller.file)):
+        return scenario
+    used = file in _CONTROLLERS
+    _CONTROLLERS.add(file)
+    return scenario.with_file_run_again(file) if used else scenario
 
 
 def _resume(

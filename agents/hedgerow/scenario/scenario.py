@@ -17,6 +17,7 @@ from hedgerow.scenario.sections import PopulationSection, RecordSection, functio
 from hedgerow.scenario.settings import with_setting
 from hedgerow.scenario.sweep_section import SweepSection
 from hedgerow.scenario.upgrade import keys_of_format_1, upgraded
+from hedgerow.scenario.user_files import forget_file
 from hedgerow.scenario.values import Code, Count, Name, Positive, Section, Whole, either, explain
 
 
@@ -63,10 +64,21 @@ class Scenario(Section):
         with located(self._source):
             return self._changed(self.model_dump(exclude_unset=True), settings, self._source)
 
+    def with_file_run_again(self, file: Path) -> Self:
+        """With the code from one of its files as a new process would find it."""
+
+        def by_name(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: by_name(item) for key, item in value.items()}
+            return value.name if isinstance(value, Code) and value.file == file else value
+
+        forget_file(file)
+        return self._changed(by_name(self.model_dump(exclude_unset=True)), {}, self._source)
+
     def as_in_format_1(self) -> Self:
         """With the meaning that these keys had then, for going on with results of that format."""
         keys = keys_of_format_1(self.model_dump(exclude_unset=True))
-        converted = any("scale" in each for each in keys["populations"].values())
+        converted = any(each.get("scale", 1) != 1 for each in keys["populations"].values())
         return self._changed(keys if converted else _inputs_of_format_1(keys), {}, self._source)
 
     @property
@@ -169,11 +181,11 @@ def _inputs_of_format_1(keys: dict[str, Any]) -> dict[str, Any]:
     return inputs_of_format_1(keys)
 
 
-def _as_events(changes: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    if len(changes) >= MOST_LISTED or changes[0]["round"] == 1:
+def _as_events(changes: list[dict[str, Any]], keys: dict[str, Any]) -> list[dict[str, Any]]:
+    if len(changes) >= MOST_LISTED or changes[0]["round"] == 1 or "controller" in keys:
         raise HedgerowError(
-            "this run was changed by hand before round 1, or more often than is listed, so events cannot"
-            " repeat it. Run again the script that made it."
+            "this run was changed by hand before round 1, beside a controller, or more often than is listed,"
+            " so events cannot repeat it. Run again the script that made it."
         )
     return changes
 
@@ -187,8 +199,11 @@ def _keys_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
             ' again the script that made it, or start from hr.Scenario(**results.info["scenario"]).'
         )
     if changes := manifest.get("changes"):
-        keys = keys | {"events": [*keys["events"], *_as_events(changes)]}
-    if manifest.get("first_format") == 1 and manifest.get("loss_scale") == 1:  # as it was without demand
+        keys = keys | {"events": [*keys["events"], *_as_events(changes, keys)]}
+    emptied = any(event["round"] == 1 and event.get("mass") == 0 for event in keys["events"])
+    if (
+        emptied and manifest.get("first_format") == 1 and manifest.get("loss_scale") == 1
+    ):  # for want of demand
         keys = keys | {"loss_scale": 1.0}
     if not manifest.get("default_rates"):
         return keys

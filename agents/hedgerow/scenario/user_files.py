@@ -44,6 +44,10 @@ def run_file(file: Path) -> UserFile:
     return _FILES[file]
 
 
+def forget_file(file: Path) -> None:
+    _FILES.pop(file, None)
+
+
 def _run(file: Path, content: bytes) -> UserFile:
     name = f"{file.stem}_{zlib.crc32(bytes(file) + content):x}".replace(".", "_")
     module = sys.modules[name] = ModuleType(name)

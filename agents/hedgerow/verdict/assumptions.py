@@ -1,5 +1,6 @@
 """Which of the theory's assumptions a run breaks."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,12 +29,14 @@ def barrier(broken: dict[str, str]) -> str:
 def _rule_obstacles(scheduler: Scheduler, last: LastPlay) -> dict[str, Any]:
     """Each assumption that may be broken, with a reason if it is and else something false."""
     methods, sections = scheduler.populations.methods, scheduler.populations.sections
+    weighty = list(compress(sections, scheduler.populations.weighty))  # only these can move the limit
     rules = {str(each.rule.name) for each in sections}
     return {
         "rule": rules - {"hedge", "rep"} and "it is for hedge and rep",
         "hedge": rules - {"hedge"} and "it is for hedge alone",
-        "logit": "logit" in rules and "logit choice has a fixed point of its own",
-        "bias": any(any(each.noise.bias.values()) for each in sections) and "biased losses move the limit",
+        "logit": any(each.rule.name == "logit" for each in weighty)
+        and "logit choice has a fixed point of its own",
+        "bias": any(any(each.noise.bias.values()) for each in weighty) and "biased losses move the limit",
         "noise": any(each.noisy for each in methods) and "observed losses are noisy or biased",
         "delay": any(each.delay for each in methods) and "observed losses are delayed",
         "sample": any(each.sampled for each in methods) and "drivers each take one path",
@@ -47,11 +50,13 @@ def _rule_obstacles(scheduler: Scheduler, last: LastPlay) -> dict[str, Any]:
 def _rate_obstacles(scheduler: Scheduler) -> dict[str, Any]:
     populations, decay = scheduler.populations, scheduler.scenario.record.average_decay
     rates, schedules = populations.base_rates(), populations.schedules
-    followed = {each.schedule for each in populations.methods if OWN_SCHEDULE not in each.rule.scalars}
+    weighty = np.unique(populations.pair_methods[populations.by_pair(populations.weighty)])
+    methods = [populations.methods[number] for number in weighty]
+    followed = {each.schedule for each in methods if OWN_SCHEDULE not in each.rule.scalars}
     decays = np.array([getattr(each, "decay", np.nan) for each in followed])
     late = np.array([scheduler.round // 2 + 1, scheduler.round])
     return {
-        "still": not rates.all() and "a rate is 0",
+        "still": not rates[populations.weighty[populations.owners]].all() and "a rate is 0",
         "unequal": (len(schedules) > 1 or np.ptp(rates) > 0) and "agents do not share one rate",
         "weights": decay is not None
         and schedules != [PowerSchedule(decay)]

@@ -40,7 +40,7 @@ class Evidence:
         self.broken = broken_assumptions(scheduler, last)
         self.barrier = barrier(self.broken)  # why the limit need not be an equilibrium, in every run
         self.barred = last.locked | bool(self.barrier)
-        self.sampling = bool(self.standing.sampled.any())
+        self.sampling = bool(self.standing.masses[self.standing.sampled].any())
         self.first, self.changing = game_judged(scheduler)
         self.ages = rounds["round"][0] - self.first + 1
         self.length = self.ages[-1]
@@ -121,13 +121,16 @@ class Evidence:
         """Does a population with a constant rate have any?"""
         sections = self.scheduler.populations.sections
         constant = [not each.rate.decay and each.rule.name != "adahedge" for each in sections]
-        return (self._noise[:, constant].sum(-1) > 0) | self.sampling
+        return (self._noise[:, constant].sum(-1) > 0) | (self.sampling and "falling" not in self.broken)
 
     @cached_property
     def _noise(self) -> Floats:
         """[run, population]."""
         spreads = zip(self.scheduler.populations.sections, self.standing.last.noise.T, strict=True)
-        return np.column_stack([self._noise_size(section, std) for section, std in spreads])
+        return (
+            np.column_stack([self._noise_size(section, std) for section, std in spreads])
+            * self.scheduler.populations.weighty
+        )
 
     def _noise_size(self, section: PopulationSection, std: Floats) -> Floats:
         """About the largest standard deviation of an observed loss. Exp3's is a whole loss."""

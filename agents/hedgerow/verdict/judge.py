@@ -70,9 +70,6 @@ def _populations(names: list[str], agents: Columns, means: Columns) -> dict[str,
     """Each population's mass, and the mass-weighted means of its agents' figures."""
     masses = np.bincount(agents["population"], agents["mass"], len(names))
     bounds = np.bincount(agents["population"], agents["mass"] * agents["regret_bound"], len(names))
-    weights = np.where(masses > 0, 1.0, np.nan)
-    columns = {
-        key: means[key] * weights for key in ("loss", "average_regret", "discounted_regret", "average_loss")
-    }
-    columns = {"mass": masses, **columns, "regret_bound": bounds / (masses * weights)}
+    columns = {key: means[key] for key in ("loss", "average_regret", "discounted_regret", "average_loss")}
+    columns = {"mass": masses, **columns, "regret_bound": bounds / np.where(masses > 0, masses, np.nan)}
     return {name: {key: plain(column[n]) for key, column in columns.items()} for n, name in enumerate(names)}

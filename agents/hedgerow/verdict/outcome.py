@@ -39,7 +39,7 @@ def outcomes(found: np.ndarray) -> np.ndarray:
     return np.where(np.isin(found, UNDECIDED), "undecided", found)
 
 
-def at_rest(seen: Evidence) -> Bools:
+def _at_rest(seen: Evidence) -> Bools:
     return seen.movement[:, -1] <= seen.gap
 
 
@@ -56,7 +56,7 @@ def _converged_overall(seen: Evidence) -> Bools:
 
 
 def _settled_on_own_paths(seen: Evidence) -> Bools:
-    settled = (seen.gap > CONVERGED_GAP) & (seen.own_gap <= seen.gap / 10) & at_rest(seen)
+    settled = (seen.gap > CONVERGED_GAP) & (seen.own_gap <= seen.gap / 10) & _at_rest(seen)
     return settled & ~seen.buried if settled.any() else settled
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hedgerow.verdict.evidence import Evidence
-from hedgerow.verdict.outcome import UNDECIDED, at_rest
+from hedgerow.verdict.outcome import UNDECIDED
 
 
 def sentence(finding: str, seen: Evidence) -> str:
@@ -12,7 +12,10 @@ def sentence(finding: str, seen: Evidence) -> str:
     words = _at_an_end(finding, seen) or _on_the_move(finding, seen)
     if switchers := seen.standing.switchers():
         words += f" {switchers:,} driver(s) would gain by switching alone."
-    if finding in ("stalled", "approaching", *UNDECIDED) and at_rest(seen)[0] and seen.buried[0]:
+    elif seen.sampling and finding != "converged":
+        words += " In the last round no driver would gain by switching alone, but some still change paths."
+    resting = seen.movement[0, -1] <= seen.gap[0] / 10  # in a swing, each road in turn looks buried
+    if finding in ("stalled", "approaching", *UNDECIDED) and resting and seen.buried[0]:
         words += f" {_buried(seen)}"
     return words
 

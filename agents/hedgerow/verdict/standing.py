@@ -30,24 +30,21 @@ class LastPlay:
     @classmethod
     def of(cls, engine: Engine) -> "LastPlay":
         populations, state, trips = engine.populations, engine.unpack(accounts=False), engine.played()
-        if (sampled := _sampled(populations)).any():
-            trips = np.where(sampled.repeat(engine.cells.sizes), engine.chosen(), trips)
+        if populations.sampled.any():
+            trips = np.where(populations.sampled.repeat(engine.cells.sizes), engine.chosen(), trips)
         locked = locked_out(populations, engine.cells, state.strategy[None], state.memory[None])
         return cls(engine.flows[None], trips[None], locked, populations.levels.noise[None])
 
 
 def locked_out(populations: Populations, cells: Cells, strategy: Floats, memory: Floats) -> Bools:
     """For each run, is a weight 0 under a rule that only multiplies it? REP keeps shares, the others logs."""
-    locked = np.count_nonzero(np.isneginf(memory), axis=(1, 2)) > 0
+    counted = populations.weighty[populations.owners].repeat(cells.sizes)
+    locked = np.count_nonzero(np.isneginf(memory) & counted, axis=(1, 2)) > 0
     uses_rep = np.array([each.rule.name == "rep" for each in populations.sections])
     if uses_rep.any():
-        emptied = (strategy == 0) & uses_rep[populations.owners].repeat(cells.sizes)
+        emptied = (strategy == 0) & counted & uses_rep[populations.owners].repeat(cells.sizes)
         locked |= emptied[:, cells.open_cells].any(-1)
     return locked
-
-
-def _sampled(populations: Populations) -> Bools:
-    return np.array([section.sample for section in populations.sections])[populations.owners]
 
 
 class Standing:
@@ -66,7 +63,7 @@ class Standing:
         self.path_losses = self.cells.paths.sums(self.losses)
         each = self.game.demand.masses / np.maximum(engine.remaining, 1)
         self.masses = each[populations.pairs] * engine.present
-        self.sampled = _sampled(populations)
+        self.sampled = populations.sampled
         self.still = populations.base_rates() == 0
         self.free = ~(self.still | populations.opening.path_sets.confined[populations.pairs])
 
@@ -113,9 +110,10 @@ class Standing:
         """
         pairs, masses, losses = self.cells.paths.pairs, self.masses * able, self.path_losses
         totals = self._by_pair(masses)[pairs]
+        strategies = self.engine.played()[None] if self.sampled.any() else self.last.trips
         with np.errstate(invalid="ignore"):
             paid = self._by_pair(masses * self.paid)[:, pairs] / totals
-            shares = self._by_path(self.last.trips * masses.repeat(self.cells.sizes)) / totals
+            shares = self._by_path(strategies * masses.repeat(self.cells.sizes)) / totals
         hidden = self.cells.is_open & (shares < BURIED_SHARE) & (losses < paid * (1 - BURIED_GAIN))
         if not hidden.any():
             return np.zeros(hidden.shape), paid, shares
