@@ -187,3 +187,14 @@ def test_ctrl_c_stops_the_server_during_play(page):
         next_frame(page)
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == -signal.SIGINT
+
+
+def test_ctrl_c_stops_the_server_after_a_large_download(page):
+    with serving("populations.slow.agents=5000", "record.every=1") as (server, address):
+        enter(opened(page, address), "Pause at round", "200")
+        button(page, "Skip").click()
+        expect_round(page, 200)
+        with page.expect_download():
+            button(page, "Download CSVs").click()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(20) == -signal.SIGINT

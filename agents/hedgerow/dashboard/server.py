@@ -32,6 +32,7 @@ def serve(scenario: Scenario, host: str, port: int) -> None:
             'The dashboard needs its extra. In the hedgerow folder, run: pip install ".[dashboard]"'
         )
     with _listen(host, port) as listener:
+        importlib.import_module("polars")  # which takes over Ctrl-C when a large download first imports it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         served["source"] = Source(scenario)
         served["source"].model({}).step()  # a scenario that cannot be played is refused here
