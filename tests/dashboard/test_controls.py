@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 
 import hedgerow as hr
+from hedgerow.views.report.of_run import describe_run
+from hedgerow.views.report.repeat import recipe
 
 TRIP = {"origin": "s", "destination": "t"}
 
@@ -161,3 +163,21 @@ def test_after_the_end_a_change_is_refused_and_a_rate_waits(tab):
     assert "Press Reset" in tab.view()["problem"]
     tab.enter("rate", "2")
     assert tab.field("rate") == ("2", "playing 0.333333333333")
+
+
+@pytest.mark.parametrize("toll", [False, True])
+def test_the_report_of_a_download_tells_of_a_rate_set_by_hand(tab, tmp_path, toll):
+    tab.play(to=5)
+    if toll:
+        tab.enter("toll", "0.25")
+    tab.play(to=10)
+    tab.enter("rate", "2")
+    tab.play(to=20)
+    results = tab.download(tmp_path)
+    content = describe_run(results)
+    assert "In round 11, the rate of “a” became 2 (by hand)." in content.lead[2]
+    listings = {each.name: each.table for each in content.listings}
+    assert list(listings["changes"]["From round"]) == [6] * toll + [11]
+    assert ("change_6" in listings, "change_11" in listings) == (toll, False)
+    (obstacle,) = recipe(results.info).obstacles
+    assert "rates that were set by hand in round 11" in obstacle

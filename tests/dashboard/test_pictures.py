@@ -3,10 +3,12 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hedgerow as hr
 from hedgerow.dashboard.pictures import TITLES, charts, roads, trips
+from hedgerow.dashboard.pictures.trips import main_trips
 
 TRIP = {"origin": "s", "destination": "t"}
 GRID = {"network": {"name": "grid", "size": [5, 5]}, "populations": {"a": {"origin": 0, "destination": 24}}}
@@ -155,3 +157,9 @@ def test_thinning_keeps_the_ends_and_every_spike(length):
     kept = charts.extremes(values)
     assert {0, length - 1, values.argmin(), values.argmax()} <= set(kept)
     assert len(kept) <= 2 * charts.BUCKETS + 2
+
+
+def test_the_first_trip_shown_has_a_choice_of_path():
+    paths = pd.DataFrame({"origin": ["heavy", "light", "light"], "flow": [9.0, 1.0, 1.0]})
+    trips = main_trips(paths.assign(population="a", destination="t", loss=1.0))
+    assert [each.origin for each in trips["a"]] == ["light", "heavy"]

@@ -154,3 +154,41 @@ def test_a_sweep_does_not_state_the_value_that_it_replaced():
     scenario = braess(network=network, events=[{"round": 17, "edge": "a>b", "toll": 1}], sweep={"vary": vary})
     lead = " ".join(describe_sweep(hr.sweep(scenario, jobs=1)).lead)
     assert "77%" not in lead and "round 17" not in lead
+
+
+def incident(**keys):
+    noise = {"noise": {"std": 0.3}}
+    populations = {"fast": TRIP | noise | {"rate": {"initial": 9}}, "slow": TRIP | {"rate": {"initial": 0.1}}}
+    events = [{"round": 8, "edge": "s>a", "cost": "5 + x", "rounds": 6}]
+    return braess(populations=populations, events=events, **keys)
+
+
+def test_the_end_of_an_incident_is_not_told_as_another_change():
+    assert describe_run(hr.run(incident())).lead[3].startswith("After a change ended in round 14, traffic")
+
+
+def test_a_sweep_says_who_paid_during_an_incident_and_after_it():
+    results = hr.sweep(incident(sweep={"vary": {"populations.fast.mass": [1, 2]}}), jobs=1)
+    content = describe_sweep(results)
+    for text in (summary(results), " ".join(content.lead)):
+        assert re.search("In rounds 8 to 13: “slow” had the most .* From round 14 on: ", text)
+    slow = results.populations.query("population == 'slow' and 8 <= round < 14").groupby("run")["loss"].mean()
+    assert_allclose(tables(content)["average_loss_8"]["“slow”"].astype(float), slow, rtol=1e-3)
+
+
+def test_incidents_of_unlike_lengths_are_not_told_as_one():
+    results = hr.sweep(incident(sweep={"vary": {"events.0.rounds": [3, 6]}}), jobs=1)
+    assert "In rounds" not in summary(results)
+
+
+def test_a_sweep_says_when_its_best_and_worst_cost_may_be_luck():
+    for masses, doubted in (([1, 1.0001], True), ([1, 9], False)):
+        sweep = {"replicates": 4, "vary": {"populations.fast.mass": masses}}
+        lead = describe_sweep(hr.sweep(incident(sweep=sweep), jobs=1)).lead
+        cost = next(each for each in lead if each.startswith("The total cost"))
+        assert cost.endswith("intervals overlap.") == doubted
+
+
+def test_a_start_at_equilibrium_does_not_squash_the_gap():
+    rounds = pd.DataFrame({"round": [1, 2, 3], "relative_gap": [1e-15, 1e-3, 1e-2]})
+    assert 1e-4 < hr.plots.relative_gap(rounds).get_ylim()[0] < 1e-3

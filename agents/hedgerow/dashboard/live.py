@@ -13,7 +13,6 @@ from hedgerow.errors import HedgerowError
 from hedgerow.player import Player
 from hedgerow.scenario.timeline import Conditions
 from hedgerow.views.words.events import Change, changes
-from hedgerow.views.words.wording import quoted
 
 
 class LiveRun:
@@ -78,12 +77,9 @@ class LiveRun:
 
     def changes(self) -> list[Change]:
         """The events so far and all changes by hand, even those that wait for the next round, in order."""
-        info = self.results.info | {"changes": self.model.scheduler.log.changes, "rounds_played": math.inf}
-        found = [each for each in changes(info) if each.by_hand or each.round <= self.round]
-        for each in self._rate_changes:
-            clause = f"the rate of {quoted(each['population'])} became {each['initial']:.12g}"
-            found.append(Change(each["round"], clause, [], by_hand=True))
-        return sorted(found, key=lambda each: each.round)
+        by_hand = {"changes": self.model.scheduler.log.changes, "rate_changes": self._rate_changes}
+        found = changes(self.results.info | by_hand | {"rounds_played": math.inf})
+        return [each for each in found if each.by_hand or each.round <= self.round]
 
     def archive(self) -> bytes:
         """A zip file of the tables so far, run.json and changes.txt. Unpacked, `hr.load` opens it."""

@@ -31,6 +31,12 @@ def curve(ax: Axes, rounds: Any, values: Any, **look: Any) -> None:
     ax.plot(line.index, line.to_numpy(), **look)
 
 
+def least_gap(rounds: pd.Series, gaps: pd.Series) -> float:
+    """Where a logarithmic axis should end. A start at equilibrium would squash all that follows."""
+    later = gaps[rounds > 1].min()
+    return later if later > 1e4 * gaps.min() else gaps.min()
+
+
 def round_axis(ax: Axes, rounds: pd.Series, ylabel: str) -> None:
     ax.set(xlabel="Round", ylabel=ylabel)
     if rounds.max() > LINEAR_ROUNDS:

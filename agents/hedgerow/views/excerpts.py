@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hedgerow.views.words.events import event_labels
-
 
 def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
     """A stored table in parts, none of which splits a round."""
@@ -23,11 +21,6 @@ def in_whole_rounds(results: Any, table: str) -> Iterator[pd.DataFrame]:
         waiting.append(part[cut:])
     if waiting:
         yield _frame(results, waiting)
-
-
-def event_rounds(results: Any) -> list[int]:
-    """The rounds of the events that took place."""
-    return list(event_labels(results.info))
 
 
 def spaced(count: int, most: int) -> np.ndarray:

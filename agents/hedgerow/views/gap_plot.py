@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from hedgerow.views import style
-from hedgerow.views.curves import curve, round_axis
+from hedgerow.views.curves import curve, least_gap, round_axis
 
 LINES = {
     "potential_gap": {"label": "of play, V(μ) − V*", "color": style.INK, "linewidth": 1.2},
@@ -37,10 +37,10 @@ def _draw(ax: Axes, rounds: pd.DataFrame, lines: Mapping[str, Any], floor: float
     gaps = rounds[list(lines)].astype(float).dropna(axis="columns", how="all").clip(lower=floor)
     ax.set_yscale("log")
     if not gaps.empty:
-        ax.set_ylim(gaps.min().min() / 5, gaps.max().max() * 5)
+        ax.set_ylim(least_gap(rounds["round"], gaps.min(axis="columns")) / 5, gaps.max().max() * 5)
     for column in gaps:
         curve(ax, rounds["round"], gaps[column], **lines[column])
-    if gaps.min().min() == floor:
+    if gaps.min().min() == floor and ax.get_ylim()[0] < floor:
         ax.axhspan(floor / 5, floor, color=style.FAINT, linewidth=0, label="rounding error")
     round_axis(ax, rounds["round"], label)
     style.legend(ax)

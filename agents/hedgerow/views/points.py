@@ -31,10 +31,14 @@ def overlap(key: str, varied: str) -> bool:
 
 
 class Points:
-    """Every series and table here has the points' numbers, from 0, as its index."""
+    """Every series and table here has the points' numbers, from 0, as its index.
 
-    def __init__(self, results: Any) -> None:
+    Final figures are those of each point's last round, or of the last of `period`.
+    """
+
+    def __init__(self, results: Any, period: range | None = None) -> None:
         self.results = results
+        self.period = period
         self.info = results.info
         sweep = self.info["scenario"]["sweep"]
         self.values = {key: values for key, values in sweep["vary"].items() if key in results.failures}
@@ -94,6 +98,7 @@ class Points:
     def finals(self) -> pd.DataFrame:
         """The rows of `summary` for each point's last round, with `half` of each interval."""
         ends = self.settings.join(self.runs.groupby(level=0)["round"].first(), how="inner")
+        ends = ends.assign(round=self.period[-1]) if self.period else ends
         parts = (part.to_pandas() for part in self.results.parts("summary"))
         found = (part[part["metric"].isin(FINAL)].merge(ends.reset_index(names="point")) for part in parts)
         rows = pd.concat(found).drop_duplicates(["point", "metric", "population"]).set_index("point")

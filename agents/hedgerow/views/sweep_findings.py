@@ -5,10 +5,12 @@ import pandas as pd
 
 from hedgerow.views import summary
 from hedgerow.views.points import Points
+from hedgerow.views.words.events import event_labels
 from hedgerow.views.words.outcomes import tally
 from hedgerow.views.words.wording import apart, count, listed, number, quoted
 
 ALIKE = 1e-3  # the relative difference within which regrets count as the same
+TIMING = ("round", "rounds", "restart")  # an event's keys
 COSTS = {
     "average_total_cost": "The total cost of a round, averaged over time,",
     "total_cost": "The total cost in the last round",
@@ -27,7 +29,32 @@ def settling(points: Points) -> str:
 
 
 def total_cost(points: Points) -> str:
-    return f"{COSTS[points.cost]} was {_extremes(points, points.final(points.cost)['mean'])}."
+    costs = points.final(points.cost)
+    doubt = _doubt(costs.loc[[costs["mean"].idxmin(), costs["mean"].idxmax()]])
+    return f"{COSTS[points.cost]} was {_extremes(points, costs['mean'])}.{doubt}"
+
+
+def incident(points: Points) -> Points | None:
+    """The points as the first change left them, if all have the same and averages start again after it."""
+    scenario = points.info["scenario"]
+    timing = [f"events.{n}.{key}" for n in range(len(scenario["events"])) for key in TIMING]
+    if scenario.get("controller") or any(map(points.varies, ["rounds", "controller", *timing])):
+        return None
+    rounds = list(event_labels(points.info))
+    if len(rounds) < 2 or not all(each.get("restart", True) for each in scenario["events"]):
+        return None
+    during = Points(points.results, range(*rounds[:2]))
+    return during if during.populations else None
+
+
+def who_paid_when(points: Points, during: Points | None) -> str:
+    if not (during and during.period):
+        return who_paid(points)
+    return f"In {span(during.period)}: {who_paid(during)} From {points.since} on: {who_paid(points)}"
+
+
+def span(period: range) -> str:
+    return f"rounds {period[0]:,} to {period[-1]:,}"
 
 
 def who_paid(points: Points) -> str:
@@ -43,7 +70,8 @@ def who_paid(points: Points) -> str:
     row = regrets.loc[widest]
     most, least = apart(row.max(), row.min())
     contrast = f"{most} a round for {quoted(row.idxmax())} against {least} for {quoted(row.idxmin())}."
-    contrast += _doubt(points, widest)
+    ends = [points.final("average_regret", name).loc[widest] for name in (row.idxmax(), row.idxmin())]
+    contrast += _doubt(pd.DataFrame(ends))
     if len(regrets) == 1:
         return f"{quoted(row.idxmax())} had the most average regret: {contrast}"
     (first, often), *others = unequal.idxmax(axis=1).value_counts().items()
@@ -62,7 +90,7 @@ def cautions(points: Points) -> list[str]:
         )
     if points.since:
         found.append(
-            f"Regret and averages count only from {points.since}, where an event started them again."
+            f"Final regret and averages count only from {points.since}, where an event started them again."
         )
     if points.info["loss_scale_moves"]:
         found.append(
@@ -89,7 +117,6 @@ def _extremes(points: Points, means: pd.Series) -> str:
     return f"{lowest} and highest at {most} ({points.describe(means.idxmax())})"
 
 
-def _doubt(points: Points, point: int) -> str:
-    row = points.regrets.loc[point]
-    halves = [points.final("average_regret", name)["half"][point] for name in (row.idxmax(), row.idxmin())]
-    return " Their 95% intervals overlap." if sum(halves) > row.max() - row.min() else ""
+def _doubt(two: pd.DataFrame) -> str:
+    """Of two estimates, each a `mean` and `half` of its interval."""
+    return " Their 95% intervals overlap." if two["half"].sum() > np.ptp(two["mean"]) > 0 else ""

@@ -48,7 +48,8 @@ def bands(
     curves.round_axis(ax, rows["round"], _words(metric))
     if metric in LOGARITHMIC and len(means := rows["mean"][rows["mean"] > FLOOR]):
         top = np.fmax(rows["high"].max(), means.max())
-        ax.set_ylim(means.min() / 3, 2 * top)  # a band that reaches 0 would squash the curves
+        least = curves.least_gap(rows["round"][rows["mean"] > FLOOR], means)
+        ax.set_ylim(least / 3, 2 * top)  # a band that reaches 0 would squash the curves
         ax.set_yscale("log")
     elif metric.endswith("regret"):
         style.tame_spikes(ax, rows["mean"])

@@ -25,7 +25,7 @@ def summarise_sweep(results: Any) -> str:
         found = [
             sweep_findings.settling(points),
             sweep_findings.total_cost(points),
-            sweep_findings.who_paid(points),
+            sweep_findings.who_paid_when(points, sweep_findings.incident(points)),
         ]
         blocks += [filled(*found), _table(points), filled(*sweep_findings.cautions(points))]
     if info["failed_runs"]:

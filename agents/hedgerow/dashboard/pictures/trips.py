@@ -45,11 +45,12 @@ def _is(column: pa.ChunkedArray, name: str) -> pa.Array:
 
 
 def main_trips(paths: pd.DataFrame) -> dict[str, list[Trip]]:
-    """Each population's pairs on which most is spent, given one round's paths."""
-    spent = (paths["flow"] * paths["loss"]).groupby([paths[key] for key in Trip.__annotations__]).sum()
+    """Each population's pairs on which most is spent, given one round's paths. Those with a choice lead."""
+    spent = (paths["flow"] * paths["loss"]).groupby([paths[key] for key in Trip.__annotations__])
+    trips = pd.DataFrame({"choice": spent.size() > 1, "spent": spent.sum()})
     return {
-        str(name): [Trip(*key) for key in own.nlargest(MOST_TRIPS).index]
-        for name, own in spent.groupby(level=0)
+        str(name): [Trip(*key) for key in own.nlargest(MOST_TRIPS, ["choice", "spent"]).index]
+        for name, own in trips.groupby(level=0)
     }
 
 

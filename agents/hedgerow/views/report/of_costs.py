@@ -85,7 +85,7 @@ def _bars(regrets: pd.Series, colours: dict[str, str]) -> Axes:
 def _extra_costs(run: Run) -> Picture:
     """From shortly before the first change, so that the start of play does not dwarf it."""
     extra = run.paths[1]
-    first = min(run.events)
+    first = min(run.spans)
     start = extra["round"][
         extra["round"] <= max(first - (run.end - first) / 10, recovery.USUAL * (first - 1))
     ].max()

@@ -65,9 +65,10 @@ def _removal(run: Run) -> str:
 
 def _settling(run: Run) -> str:
     last = run.info["last_round"]
-    since = (
-        f"After the change in round {last['game_since']:,}, traffic" if last["game_since"] > 1 else "Traffic"
-    )
+    start = last["game_since"]
+    endings = {each.ending for each in run.changes if each.round == start and each.of_game}
+    change = "a change ended" if endings == {True} else "the change"
+    since = f"After {change} in round {start:,}, traffic" if start > 1 else "Traffic"
     return (
         f"{since} {outcomes.in_full(run.info['verdict']['outcome'])}. In the last round, the cheapest routes"
         f" would have saved drivers {percent(last['relative_gap'] or 0.0)} of what they paid."

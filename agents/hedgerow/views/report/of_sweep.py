@@ -31,8 +31,9 @@ def describe_sweep(results: Any) -> Content:
     ]
     sections = [Section("What was simulated", "", _setting(points, scenario, played))]
     if len(points.runs):
-        lead += _findings(points)
-        sections += _evidence(points, SweepPictures(points, event_labels(played)))
+        during = sweep_findings.incident(points)
+        lead += _findings(points, during)
+        sections += _evidence(points, during, SweepPictures(points, event_labels(played)))
     if points.failed.any():
         sections.insert(3, Section("Failed runs", "", [every_failure(points)]))
     since = f"; final averages are from {points.since} on" if points.since else ""
@@ -93,18 +94,19 @@ def _setting(points: Points, scenario: dict[str, Any], played: dict[str, Any]) -
     return listings
 
 
-def _findings(points: Points) -> list[str]:
+def _findings(points: Points, during: Points | None) -> list[str]:
     held = held_regret(points.info["scenario"])
     return [
         sweep_findings.failing(points) if points.failed.any() else "",
         sweep_findings.settling(points),
         sweep_findings.total_cost(points),
-        f"{sweep_findings.who_paid(points)} Average regret is {REGRET}. {held}",
+        f"{sweep_findings.who_paid_when(points, during)} Average regret is {REGRET}. {held}",
     ]
 
 
-def _evidence(points: Points, pictures: SweepPictures) -> list[Section]:
-    paid: list[Picture | Listing] = [*pictures.of_populations(), *every_population(points)]
+def _evidence(points: Points, during: Points | None, pictures: SweepPictures) -> list[Section]:
+    paid: list[Picture | Listing] = [*pictures.of_populations()]
+    paid += [*(every_population(during) if during else []), *every_population(points)]
     return [
         Section("Did traffic settle, and at what cost?", GAP, [*pictures.of_traffic(), every_point(points)]),
         Section("Who paid more?", f"Average regret is {REGRET}.", paid),

@@ -66,7 +66,8 @@ def describe_recovery(table: pd.DataFrame) -> str:
     rows = table[table["round"] == start].sort_values("after", kind="stable")
     if len(rows) > 1 and rows["after"].nunique(dropna=False) == 1:
         alike = in_words(rows["after"].iloc[0], rows["until"].iloc[0])
-        return f"After the change in round {start:,}, each population {alike}."
+        everyone = f"each population {alike}".replace("each population had not", "no population had")
+        return f"After the change in round {start:,}, {everyone}."
     shown = rows if len(rows) <= 4 else rows.iloc[[0, -1]]
     clauses = [f"{quoted(each.population)} {in_words(each.after, each.until)}" for each in shown.itertuples()]
     others = "" if len(shown) == len(rows) else " The others lay between."

@@ -49,9 +49,14 @@ def _obstacles(info: dict[str, Any], scenario: dict[str, Any]) -> Iterator[str]:
     if unlisted and not scenario.get("controller"):
         yield f"The scenario lacks {count(unlisted, 'change')} made by hand at the end."
     reasons = " ".join(each["reason"] for each in info.get("verdict", {}).get("guarantees", []))
-    if info.get(
-        "players_changed", "assigned" in reasons or "removed" in reasons
-    ):  # format 1 has only the latter
+    hinted = "assigned" in reasons or "removed" in reasons  # which is all that format 1 has
+    if rates := info.get("rate_changes"):
+        rounds = listed(dict.fromkeys(f"round {each['round']:,}" for each in rates))
+        yield (
+            f"The scenario lacks the rates that were set by hand in {rounds}. To repeat those, play it in"
+            " hedgerow dashboard, pause one round earlier, and set them as the table of changes says."
+        )
+    elif info.get("players_changed", hinted):
         yield "Drivers were changed or removed from Python during play, which the scenario does not record."
 
 

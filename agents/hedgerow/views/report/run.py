@@ -61,13 +61,15 @@ class Run:
 
     @cached_property
     def spans(self) -> dict[int, int]:
-        """For each round in which something changed, the next such round, or the end."""
-        return dict(itertools.pairwise([*self.events, self.end]))
+        """For each round in which the game changed, the next such round, or the end."""
+        rounds = {each.round for each in self.changes if each.of_game and each.round > 1}
+        return dict(itertools.pairwise([*sorted(rounds), self.end]))
 
     @cached_property
     def begun(self) -> list[int]:
-        """The rounds in which a change began, and did not only end."""
-        return list(dict.fromkeys(each.round for each in self.changes if each.round > 1 and not each.ending))
+        """The rounds in which a change of the game began, and did not only end."""
+        rounds = {each.round for each in self.changes if each.of_game and not each.ending}
+        return [start for start in self.spans if start in rounds]
 
     @cached_property
     def edges_before(self) -> dict[int, pd.DataFrame]:
@@ -126,7 +128,7 @@ class Run:
         extra = []
         for part in in_whole_rounds(self.results, "paths"):
             drawn.append(only_paths(part, wanted))
-            extra.append(extra_costs(part) if self.events else pd.DataFrame())
+            extra.append(extra_costs(part) if self.spans else pd.DataFrame())
         return pd.concat(drawn), pd.concat(extra)
 
     @cached_property

@@ -6,6 +6,7 @@ import pandas as pd
 
 from hedgerow.views.points import Points, estimates, short_key
 from hedgerow.views.report.content import Listing
+from hedgerow.views.sweep_findings import span
 from hedgerow.views.words.file_names import FileNames
 from hedgerow.views.words.labels import as_text
 from hedgerow.views.words.wording import number, quoted
@@ -27,6 +28,11 @@ def every_point(points: Points) -> Listing:
 
 
 def every_population(points: Points) -> Iterator[Listing]:
+    when = f", from {points.since} on" if points.since else ""
+    suffix = ""
+    if points.period:
+        when = f", in {span(points.period)}"
+        suffix = f"_{points.period[0]}"
     for metric, title in {"average_regret": "Average regret", "average_loss": "Average cost"}.items():
         rows = points.finals[points.finals["metric"] == metric]
         if rows.empty:
@@ -34,7 +40,8 @@ def every_population(points: Points) -> Iterator[Listing]:
         cells = pd.DataFrame({"Population": rows["population"], title: estimates(rows, 4)})
         if len(points.populations) <= MOST_COLUMNS:
             cells = cells.pivot(columns="Population", values=title)[points.populations].rename(columns=quoted)
-        yield _listing(points, metric, f"{title} of every population", "For one driver, in a round.", cells)
+        heading = f"{title} of every population{when}"
+        yield _listing(points, metric + suffix, heading, "For one driver, in a round.", cells)
 
 
 def every_failure(points: Points) -> Listing:

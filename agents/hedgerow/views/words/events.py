@@ -21,12 +21,14 @@ class Change:
     edges: list[str]
     ending: bool = False  # of an event that lasted some rounds
     by_hand: bool = False
+    of_game: bool = True  # and not of how drivers learn
 
 
 def changes(info: dict[str, Any]) -> list[Change]:
     """The events and changes by hand that took place, and the ends of those that had one, in order."""
     found = [change for event in info["scenario"]["events"] for change in _changes(event, False)]
     found += [change for event in info.get("changes", []) for change in _changes(event, True)]
+    found += map(_rate_change, info.get("rate_changes", []))
     last = info.get("rounds_played") or info["scenario"]["rounds"]
     return sorted(
         (each for each in found if each.round <= last), key=lambda each: (each.round, not each.ending)
@@ -48,6 +50,11 @@ def _changes(event: dict[str, Any], by_hand: bool) -> Iterator[Change]:
     if length:
         subject = _roads(edges) if edges else f"the traffic of {quoted(event['population'])}"
         yield Change(event["round"] + length, f"the change to {subject} ended", edges, True, by_hand)
+
+
+def _rate_change(change: dict[str, Any]) -> Change:
+    clause = f"the rate of {quoted(change['population'])} became {change['initial']:.12g}"
+    return Change(change["round"], clause, [], by_hand=True, of_game=False)
 
 
 def _clauses(event: dict[str, Any], edges: list[str]) -> Iterator[str]:
