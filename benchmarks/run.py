@@ -53,7 +53,7 @@ def print_rounds(folder: Path) -> None:
 
 
 def print_interfaces(folder: Path) -> None:
-    cities = solver.compare(TNTP) if TNTP else []
+    cities = [sweeps.compare_on_a_city(TNTP), *solver.compare(TNTP)] if TNTP else []
     rows = chain(
         rounds.compare_with_mesa(),
         sweeps.compare(),

@@ -30,7 +30,7 @@ USUAL = {
     "origin": [_FROM],
     "destination": [_TO],
     "mass": ["demand|trips", "volume|vol|flow|count|od(flow|demand)|(n|num|numberof)trips"],
-    "node": ["nodeid", "id|n|osmid"],
+    "node": ["nodeid", "id|n", "osmid"],
     "zone": ["zoneid|taz"],
     "x": ["xcoord|lon|lng|longitude"],
     "y": ["ycoord|lat|latitude"],

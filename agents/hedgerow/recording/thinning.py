@@ -35,6 +35,7 @@ class Thinning:
     budget: int = 0
     step: int = NEVER
     restarts: tuple[int, ...] = ()
+    step_since: int = 1  # with a budget too, every `step`-th round is added from here on
 
     @classmethod
     def within_budget(cls, rows_per_round: float, restarts: tuple[int, ...]) -> "Thinning":
@@ -50,9 +51,10 @@ class Thinning:
         return max(bisect.bisect(range(1, self.budget + 1), self.budget, key=needed), 1)
 
     def holds(self, rounds: Ints) -> Bools:
+        held = (rounds <= self.dense) | ((rounds % self.step == 0) & (rounds >= self.step_since))
         if rounds[-1] <= self.dense or not self.budget:
-            return (rounds <= self.dense) | (rounds % self.step == 0)
-        held = (rounds <= self.dense) | _among(rounds, _log_spaced(_per_decade(self.budget)))
+            return held
+        held |= _among(rounds, _log_spaced(_per_decade(self.budget)))
         if self.restarts:
             latest = self._starts.searchsorted(rounds, "right") - 1
             ages, waits = (

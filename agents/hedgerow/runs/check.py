@@ -6,6 +6,7 @@ from pathlib import Path
 from hedgerow.play.log import dropped_in
 from hedgerow.recording.facts import notes
 from hedgerow.recording.limits import Footprint, check_disk, check_memory, size_text
+from hedgerow.runs.sweeps.plan import Plan
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.edits import FOREVER
 from hedgerow.scenario.opening import Opening
@@ -37,6 +38,9 @@ def check_scenario(scenario: Scenario) -> str:
         f"Memory       about {size_text(footprint.state + footprint.history)}, besides Python's own",
         f"Output       {rows:,} rows, about {size_text(footprint.tables_on_disk)} as CSV",
     ]
+    if scenario.sweep.vary or scenario.sweep.replicates > 1:
+        design = Plan(scenario, Path("results", "sweep")).design
+        lines.append(f"Sweep        {design.points:,} points and {design.runs:,} runs, for `hedgerow sweep`")
     dropped = [
         dropped_in(timeline, timeline.opening, 1),
         *(dropped_in(timeline, each, t) for t, each, _ in timeline.walk()),

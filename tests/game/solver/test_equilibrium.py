@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq, linprog, minimize
@@ -212,3 +214,14 @@ def test_a_pair_with_a_thousand_paths_in_use_takes_few_passes(monkeypatch):
     found = solve(game, in_bulk=True)
     assert found.flows == pytest.approx(1000 / slopes / (1 / slopes).sum(), rel=1e-9)
     assert len(passes) < 150
+
+
+def test_a_marginal_cost_that_jumps_does_not_keep_the_solver_going():
+    network = replace(
+        network_of(("s", "t", "max(x, 0.4)"), ("s", "t", "max(x, 0.4)")), tolls=np.array([0, 0.1])
+    )
+    found = solve(
+        game_of(network, ("s", "t", 0.760997752082877), marginal_tolls=True),
+        within=Paths.from_routes([[[0], [1]]]),
+    )
+    assert found.flows == pytest.approx([0.4, 0.360997752082877], abs=1e-3)

@@ -49,6 +49,8 @@ class Descent:
             check_reachable(network, demand)
         self.path_flows = self.masses.astype(np.float64)
         self.demand = demand
+        self.losses = losses
+        self.lowest = np.inf  # of the values of V that have been worked out
         self.in_bulk = in_bulk  # may a pair with very many paths take up many more at once?
         self.bulk_size = CROWDED  # the number of paths at which it next does
         self.idle = 0  # passes without progress
@@ -83,9 +85,18 @@ class Descent:
             if self.in_bulk and self.paths.sizes.max() >= self.bulk_size:
                 self._take_detours()
             fall = self._shift(better, max(REDUCTION * excess, goal * paid / 4))
+            if gap >= 0.9 * record and fall > 1e-9 * paid and not self._lowest_yet():
+                fall = 0.0
             self.idle = 0 if gap < 0.9 * record or fall > 1e-9 * paid else self.idle + 1
             patience = PATIENCE * (10 if fall > 1e-5 * excess else 1)
             record = gap if gap < 0.9 * record else record
+
+    def _lowest_yet(self) -> bool:
+        """Has V really fallen? Where a loss jumps, as a kinked cost's marginal does, shifts only seem to gain."""
+        if self._overloaded().any():
+            return True
+        before, self.lowest = self.lowest, min(self.lowest, self.losses.integral(self.loading.flows).sum())
+        return self.lowest < before * (1 - 1e-12)
 
     @np.errstate(over="ignore", invalid="ignore")
     def _load(self) -> float:

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,14 @@ SECTIONS = {"": Scenario, "rate": Rate, "noise": Noise}
 class Kinds:
     """Kinds are numbered in the order of their first points. A level of 0 makes a kind of its own."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, populations: Collection[str]) -> None:
         self.design = design
         keys = list(design.section.vary)
-        found = {key: _level(key, design.section.vary[key].data, keys[n + 1 :]) for n, key in enumerate(keys)}
-        self._levels = {key: level for key, level in found.items() if level}
+        self._levels: dict[str, tuple[str, str, np.ndarray]] = {}
+        for n, key in reversed(list(enumerate(keys))):
+            later = [other for other in keys[n + 1 :] if other not in self._levels]
+            if level := _level(key, design.section.vary[key].data, later, populations):
+                self._levels = {key: level} | self._levels
         points, kinds = np.arange(design.points), np.zeros(design.points, np.int64)
         firsts = points[:1]
         for key in keys:
@@ -63,7 +67,9 @@ def with_levels(scenario: Scenario, levels: Levels) -> Scenario:
     return scenario.model_copy(update={"seed": int(levels.seed), "populations": populations})
 
 
-def _level(key: str, values: list[Any], later: list[str]) -> tuple[str, str, np.ndarray] | None:
+def _level(
+    key: str, values: list[Any], later: list[str], populations: Collection[str]
+) -> tuple[str, str, np.ndarray] | None:
     """The level that a key sets, its population and its values, if all are valid and none is set again."""
     parts = _parts(key)
     if parts == ("seed",):
@@ -71,8 +77,10 @@ def _level(key: str, values: list[Any], later: list[str]) -> tuple[str, str, np.
     name = next(
         (name for name, place in KEYS.items() if parts[0] == "populations" and parts[2:] == place), None
     )
-    others = (_parts(other) for other in later)
-    if not name or any(other[0] == "populations" and other[2:] in ((), parts[2:3]) for other in others):
+    others = [other for other in map(_parts, later) if other[0] == "populations"]
+    if not name or any(
+        other[2:] in ((), parts[2:3], parts[2:]) or other[1] not in ("*", *populations) for other in others
+    ):
         return None
     return (name, parts[1], np.array(values, float)) if _are_valid(*KEYS[name], values) else None
 

@@ -43,7 +43,7 @@ class Plan:
         with located(scenario.source):
             self.design = Design(scenario.sweep)
         self.tables = tuple(dict.fromkeys(["rounds", "populations", *scenario.sweep.tables]))
-        self.kinds = Kinds(self.design)
+        self.kinds = Kinds(self.design, scenario.populations)
         self.compiled = self.python = 0.0  # seconds, of all runs
         self.output = 0  # bytes, of all runs
         self.memory = 0  # bytes, of the largest run

@@ -66,7 +66,7 @@ def _play(run: Runs, threads: int | None, go_on: GoOn) -> Rows:
         go_on()
         play(min(stride, rounds - first))
     last = last_rows(scheduler)
-    seen = evidence_of(scheduler, sink.parts["rounds"], last)
+    seen = evidence_of(scheduler, sink.judged, last)
     for table in scheduler.recorder.thinnings:
         sink.append(table, last[table])
     guarded = np.array([scheduler.played_on.guarded_steps()])

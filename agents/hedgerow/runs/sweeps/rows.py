@@ -34,12 +34,18 @@ class RowSink(MemorySink):
         super().__init__()
         self.point = point
         self.thinnings = point.size.thinnings
+        self.judged: list[pa.Table] = []  # all the parts of `rounds`, for the verdict
         self._populations = scheduler.populations
         self._quantiles: list[tuple[Ints, Floats]] = []  # rounds, and [column, frame, population]
-        scheduler.recorder.thinnings = self.thinnings | {"regret": self.thinnings["populations"]}
+        scheduler.recorder.thinnings = self.thinnings | {
+            "regret": self.thinnings["populations"],
+            "rounds": point.size.judged,
+        }
         scheduler.recorder.sink = self
 
     def append(self, table: str, rows: pa.Table) -> None:
+        if table == "rounds":
+            self.judged.append(rows)
         if table == "regret" and len(rows):
             self._quantiles.append(regret_quantiles(rows, self._populations))
         if table in self.thinnings:

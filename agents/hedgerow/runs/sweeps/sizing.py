@@ -1,7 +1,7 @@
 """How much one run of a sweep records, and how much room and time it takes."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from hedgerow.compiled.lanes import WIDTH
@@ -14,6 +14,7 @@ from hedgerow.scenario.opening import Opening
 
 THRIFT = 4  # under `every = "auto"`, a sweep's table has a run's budget of rows divided by this
 MOST_CHARGED = 15_000  # quantiles cost a row for each agent, up to this, which leaves 4 rounds a decade
+JUDGED = 128  # evenly spaced rounds of the last game that the verdict sees, however few the tables keep
 DENSITY = attrgetter("budget")
 ROW_BYTES = {"rounds": 170, "populations": 250, "summary": 110, "agents": 60}  # others are as in a run
 RANKED_BYTES = 100  # for an agent in a round that has quantiles, for a while
@@ -31,6 +32,7 @@ class Size:
     """Of one run."""
 
     thinnings: dict[str, Thinning]  # of the tables that are kept
+    judged: Thinning  # of `rounds`, as the verdict sees it
     footprint: Footprint  # of playing, with no tables
     output: int  # bytes, the run's part of the summary included
     compiled: float  # seconds of its rounds
@@ -50,11 +52,14 @@ class Size:
         counts["agents"] = rows["regret"] * ("agents" in tables)
         output = sum(count * _row_bytes(scenario, opening, table) for table, count in counts.items())
         made = output + RANKED_BYTES * rows["regret"] * kept["populations"].count(rounds)
+        judged = _judged(kept["rounds"], thinnings(scenario, opening)["rounds"], rounds)
+        made += RANKED_BYTES * 2 * JUDGED * (judged is not kept["rounds"])
         calls = rows["regret"] * scenario.has_players + bool(scenario.controller)
         footprint = Footprint.of(scenario, opening, ())
         room = STACK_BYTES // (footprint.state + footprint.history + made) // WIDTH * WIDTH
         return cls(
             thinnings=kept,
+            judged=judged,
             footprint=footprint,
             output=output,
             compiled=rounds * (PER_ROUND + PER_CELL * (rows["strategies"] + len(opening.paths.edges))),
@@ -100,6 +105,14 @@ def _thinned(
     }
     own = own | {"regret": min(own["regret"], own["populations"], key=DENSITY)}
     return {table: min(thinning, shared[table], key=DENSITY) for table, thinning in own.items()}
+
+
+def _judged(kept: Thinning, alone: Thinning, rounds: int) -> Thinning:
+    """So that an outcome does not depend on the sweep's size. The step is odd, to see a 2-cycle whole."""
+    if kept == alone or kept.dense >= rounds:
+        return kept
+    since = max([1, *(t for t in kept.restarts if t <= rounds)])
+    return replace(kept, step=(rounds - since) // min(JUDGED, alone.budget) | 1, step_since=since)
 
 
 def _row_bytes(scenario: Scenario, opening: Opening, table: str) -> int:
