@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from hedgerow.compiled.names import LIBRARIES as LIBRARIES
 from hedgerow.compiled.names import enclosed, home, imported_modules, is_library, named_values, outside_names
 
 UNKNOWN = "unknown "  # how the fingerprint begins of a value that cannot be read

@@ -9,20 +9,20 @@ from hedgerow.arrays import Floats, Ints, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import blank_frames, blank_records
-from hedgerow.engine.compiler import compile_rule, start_block, why_failed
+from hedgerow.engine.compiler import compile_rule, start_block
 from hedgerow.engine.copies import can_copy
+from hedgerow.engine.failures import explain
 from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
 from hedgerow.engine.packing import pack, unpack, unpack_accounts, unpack_latest
 from hedgerow.engine.records import RECORD, SAMPLED, SHARD
 from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds
-from hedgerow.engine.sampling import ENDLESS_SURCHARGE, play_sampled_block
+from hedgerow.engine.sampling import play_sampled_block
 from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.stack import Stack
 from hedgerow.engine.threads import Threads
 from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError
-from hedgerow.game.paths.switching import LARGEST_COST
 from hedgerow.play.order import AVERAGED, FIGURES, GAMMA
 from hedgerow.play.state import State
 from hedgerow.population import Populations
@@ -84,9 +84,7 @@ class Engine:
         outcome = self._threads.play(
             packed, self._frames, min(last, t + 1 + CELLS_PER_CALL // packed.played.size)
         )
-        self.failure = (
-            self._bad_cost() if outcome == BAD_COST else self._bad_rule() if outcome == BAD_RULE else ""
-        )
+        self.failure = "" if outcome < BAD_COST else self._explain(outcome)
         if self.failure:
             raise HedgerowError(self.failure)
         return outcome == FRAMES_FULL
@@ -295,33 +293,12 @@ class Engine:
         for number, method in zip(numbers.tolist(), crowd.blocks["method"][numbers].tolist(), strict=True):
             if not start_block(self._rules[method], crowd, number):
                 self._packed.faults[0] = number + 1
-                self.failure = self._bad_rule()
+                self.failure = self._explain(BAD_RULE)
                 raise HedgerowError(self.failure)
 
     def _row(self, rows: Floats, agent: int) -> Floats:
         first = self._seats.layout.cells[agent]
         return rows.ravel()[first : first + WIDTH * self.cells.open_sizes[agent] : WIDTH]
 
-    def _bad_cost(self) -> str:
-        edge = int(np.argmin(self.conditions.game.losses(self.flows) < LARGEST_COST))
-        return (
-            f"round {self.round + 1}: edge {self.cells.network.edge_labels[edge]} has no finite cost at its"
-            f" flow of {self.flows[edge]:.6g}, which is beyond its domain or overflows. Lower the mass or"
-            " the rates, or change the start or cost."
-        )
-
-    def _bad_switch(self) -> str:
-        columns = self._packed.columns
-        raised = self.conditions.game.losses(self.flows + (columns.mass / columns.members).max())
-        label = self.cells.network.edge_labels[int(np.argmin(raised < ENDLESS_SURCHARGE))]
-        return (
-            f"round {self.round}: an edge such as {label} would have no finite cost if one more driver who"
-            " samples switched to it. Use more agents, so that each weighs less, or a cost without a limit."
-        )
-
-    def _bad_rule(self) -> str:
-        if not (self._packed.trips.surcharges < ENDLESS_SURCHARGE).all():
-            return self._bad_switch()
-        crowd = self._packed.crowd
-        method = self.populations.methods[crowd.blocks["method"][self._packed.faults.max() - 1]]
-        return f"round {self.round}: {why_failed(method.rule, crowd)}"
+    def _explain(self, outcome: int) -> str:
+        return explain(outcome, self._packed, self.conditions.game, self.populations)

@@ -49,7 +49,7 @@ class TableMaker:
         self.frames = frames
         self.conditions = contexts[0].conditions
         self.cells = engine.cells
-        self.crowd = engine.populations
+        self.drivers = engine.populations
         self.owners = engine.populations.timeline.pair_populations
 
     def make(self, table: str) -> pa.Table:
@@ -65,7 +65,7 @@ class TableMaker:
         holds = self._of_references(lambda reference: reference.paths_hold_equilibrium) == 1
         potential, bound = self._potential(flows), frames["regret"]
         if frames["mean_losses"].size:
-            beyond = shortfalls(self.crowd, self.conditions, self.cells, self._mean_losses[:, GAMMA])
+            beyond = shortfalls(self.drivers, self.conditions, self.cells, self._mean_losses[:, GAMMA])
             bound = bound + _total(masses * beyond)
         return {
             "potential": potential,
@@ -81,8 +81,8 @@ class TableMaker:
         }
 
     def populations(self) -> dict[str, Any]:
-        count, playing = len(self.crowd.names), self.engine.remaining * ~self.conditions.stranded
-        weights = self.crowd.agent_weights * playing
+        count, playing = len(self.drivers.names), self.engine.remaining * ~self.conditions.stranded
+        weights = self.drivers.agent_weights * playing
         sums = self.frames["population_sums"].reshape(len(self.contexts), -1, count).swapaxes(0, 1)
         means = dict(zip(POPULATION_MEANS, sums, strict=True))
         for name, beyond in self._shortfalls.items():
@@ -148,7 +148,7 @@ class TableMaker:
         columns = self._who(agents) | {"path": named(cells.labels, cells.path_numbers[shown])}
         columns["probability"] = by_cell(self.frames["played"])
         if self.frames["chosen"].size:  # 1 or 0, and empty for those who do not sample
-            columns["chosen"] = np.where(self.crowd.sampled[agents], by_cell(self.frames["chosen"]), np.nan)
+            columns["chosen"] = np.where(self.drivers.sampled[agents], by_cell(self.frames["chosen"]), np.nan)
         return columns
 
     def _flows_at_average(self) -> Floats:
@@ -163,7 +163,7 @@ class TableMaker:
         )
 
     def _who(self, agents: Ints) -> dict[str, Any]:
-        return {"agent": agents + 1, "population": named(self._names, self.crowd.owners[agents])}
+        return {"agent": agents + 1, "population": named(self._names, self.drivers.owners[agents])}
 
     def _by_frame(self, part: Callable[[Context], Any]) -> Floats:
         parts = [part(context) for context in self.contexts] if self._changing else [part(self.contexts[0])]
@@ -173,7 +173,7 @@ class TableMaker:
         return self._by_frame(lambda context: [part(context.reference) if context.reference else np.nan])
 
     def _by_population(self, by_pair: Floats) -> Floats:
-        return np.add.reduceat(by_pair, self.crowd.timeline.pair_starts[:-1], axis=-1)
+        return np.add.reduceat(by_pair, self.drivers.timeline.pair_starts[:-1], axis=-1)
 
     def _potential(self, flows: Floats) -> Floats:
         return _total(self.conditions.untolled.integral(flows) + self._tolls * flows)
@@ -221,13 +221,13 @@ class TableMaker:
             return {}
         if (rounds := self.frames["round"].tobytes()) not in self.searched:
             self.searched[rounds] = regret_shortfalls(
-                self.crowd, self.conditions, self.cells, self._mean_losses
+                self.drivers, self.conditions, self.cells, self._mean_losses
             )
         return self.searched[rounds]
 
     @cached_property
     def _names(self) -> pa.Array:
-        return pa.array(self.crowd.names, pa.large_string())
+        return pa.array(self.drivers.names, pa.large_string())
 
 
 def agents_table(populations: Populations) -> pa.Table:

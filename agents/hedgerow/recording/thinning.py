@@ -9,6 +9,7 @@ import numpy as np
 
 from hedgerow.arrays import Bools, Ints
 from hedgerow.scenario import Scenario
+from hedgerow.scenario.edits import FOREVER
 from hedgerow.scenario.opening import Opening
 
 ROW_BUDGET = 1_000_000  # of a table, after which `every = "auto"` thins it out
@@ -16,7 +17,6 @@ CELLS_PER_ROW = 300  # reporting on this many of the agents' paths takes as long
 EDGE_VISITS_PER_ROW = 30  # and so does this much of a search for shortest paths
 DISCOVERED_PATHS = 3  # that a pair is expected to end up with
 FEWEST_RESTARTS = 4  # that even the largest table shows
-NEVER = 2**62
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Thinning:
     """
 
     budget: int = 0
-    step: int = NEVER
+    step: int = FOREVER
     restarts: tuple[int, ...] = ()
     step_since: int = 1  # with a budget too, every `step`-th round is added from here on
 
@@ -59,7 +59,7 @@ class Thinning:
             latest = self._starts.searchsorted(rounds, "right") - 1
             ages, waits = (
                 rounds - self._starts[latest] + 1,
-                np.append(self._starts, NEVER)[latest + 1] - rounds,
+                np.append(self._starts, FOREVER)[latest + 1] - rounds,
             )
             recent = (ages <= self.dense) | _among(ages, _log_spaced(_per_decade(self.dense)))
             held |= (recent & (latest % self._stride == 0)) | (
@@ -94,7 +94,7 @@ def _per_decade(dense: int) -> int:
 
 @cache
 def _log_spaced(per_decade: int) -> Ints:
-    return np.array([*sorted({round(10 ** (n / per_decade)) for n in range(15 * per_decade)}), NEVER])
+    return np.array([*sorted({round(10 ** (n / per_decade)) for n in range(15 * per_decade)}), FOREVER])
 
 
 def _among(values: Ints, ordered: Ints) -> Bools:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError, located
+from hedgerow.interrupts import deferred_interrupts
 from hedgerow.model import RoutingModel
 from hedgerow.recording.ending import last_rows
 from hedgerow.recording.limits import Footprint, check_disk, check_memory
@@ -17,7 +18,6 @@ from hedgerow.results.provenance import check_same_inputs, describe_inputs
 from hedgerow.results.results import Results, load
 from hedgerow.results.workspace import growing_in
 from hedgerow.runs.format_1 import upgraded_checkpoint
-from hedgerow.runs.interrupts import deferred_interrupts
 from hedgerow.runs.saving import controller_state, facts_of, restore, saved
 from hedgerow.scenario import Scenario
 from hedgerow.scenario.opening import Opening

@@ -92,7 +92,7 @@ class Descent:
             record = gap if gap < 0.9 * record else record
 
     def _lowest_yet(self) -> bool:
-        """Has V really fallen? Where a loss jumps, as a kinked cost's marginal does, shifts only seem to gain."""
+        """Has V really fallen? Where a loss jumps, as a marginal cost can, shifts only seem to gain."""
         if self._overloaded().any():
             return True
         before, self.lowest = self.lowest, min(self.lowest, self.losses.integral(self.loading.flows).sum())

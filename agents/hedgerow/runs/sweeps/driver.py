@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, located
+from hedgerow.interrupts import deferred_interrupts
 from hedgerow.recording.recorder import MemorySink
 from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
 from hedgerow.results.folder import Folder, can_resume
@@ -16,7 +17,6 @@ from hedgerow.results.manifest import read_manifest
 from hedgerow.results.provenance import check_same_inputs
 from hedgerow.results.results import SweepResults, load
 from hedgerow.results.workspace import growing_in
-from hedgerow.runs.interrupts import deferred_interrupts
 from hedgerow.runs.stopping import sure_interrupts
 from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.collector import Collector

@@ -11,8 +11,8 @@ from typing import Any
 
 import cloudpickle
 
-from hedgerow.compiled.fingerprint import LIBRARIES, Survey
-from hedgerow.compiled.names import home
+from hedgerow.compiled.fingerprint import Survey
+from hedgerow.compiled.names import LIBRARIES, home
 from hedgerow.errors import HedgerowError
 from hedgerow.scenario import Scenario
 
