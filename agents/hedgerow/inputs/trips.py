@@ -58,7 +58,9 @@ def node_finder(numbers: Mapping[str, int], by_value: bool) -> Callable[[str], i
     known = {whole(name): number for name, number in numbers.items()} | dict(numbers)
     if by_value:
         known = {by_number(name): number for name, number in known.items()} | known
-    return lambda name: known.get(name, known.get(by_number(name) if by_value else whole(name), -1))
+    return lambda name: (
+        known[name] if name in known else known.get(by_number(name) if by_value else whole(name), -1)
+    )
 
 
 def by_number(name: str) -> str:

@@ -104,10 +104,10 @@ def _one_pair(name: str, keys: DemandKeys, node: Callable[[str], int]) -> Demand
     ends = []
     for key in ("origin", "destination"):
         with located(f"populations.{name}.{key}"):
-            ends.append(np.array([node(getattr(keys, key))], np.int32))
+            ends.append(node(getattr(keys, key)))
     if ends[0] == ends[1]:
         raise HedgerowError(f"populations.{name}: origin and destination are the same node. Change one.")
-    return Demand(ends[0], ends[1], np.array([keys.mass]))
+    return Demand(np.array(ends[:1], np.int32), np.array(ends[1:], np.int32), np.array([keys.mass]))
 
 
 def _shares(given: Mapping[str, float | str | None], source: str) -> dict[str, float]:

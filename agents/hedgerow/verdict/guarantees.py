@@ -1,5 +1,6 @@
 """Which of the theory's guarantees cover a run, each with its bound beside the measured value."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -107,4 +108,4 @@ def _excluded(name: str, reason: str) -> Guarantee:
 
 def plain(number: float | None) -> float | None:
     """A number that strict JSON can hold."""
-    return float(number) if number is not None and np.isfinite(number) else None
+    return float(number) if number is not None and math.isfinite(number) else None

@@ -13,7 +13,7 @@ from hedgerow.errors import HedgerowError, located
 from hedgerow.game.costs.curve import Curve
 from hedgerow.game.costs.formula import Op, Steps, parse
 from hedgerow.game.costs.polynomials import MOST_DEGREE, expand
-from hedgerow.game.costs.table import USUAL_DEGREE, CostTable, cost_and_slope, evaluate, evaluate_rows
+from hedgerow.game.costs.table import DEGREES, CostTable, cost_and_slope, evaluate, evaluate_rows
 
 __all__ = ["CostTable", "Costs", "Place", "cost_and_slope", "evaluate", "require"]
 
@@ -164,7 +164,7 @@ class Costs:
     @cached_property
     def table(self) -> CostTable:
         """These costs as kernels take them."""
-        degree = MOST_DEGREE if self.coefficients[USUAL_DEGREE + 1 :].any() else USUAL_DEGREE
+        degree = next(degree for degree in DEGREES if not self.coefficients[degree + 1 :].any())
         programs = [self.curves[edge].program for edge in sorted(self.curves)]
         sizes = np.zeros(len(self), np.int64)
         sizes[sorted(self.curves)] = [len(program) for program in programs]

@@ -12,13 +12,14 @@ from hedgerow.game.costs.polynomials import MOST_DEGREE
 from hedgerow.game.costs.program import run
 
 USUAL_DEGREE = 4
+DEGREES = (1, USUAL_DEGREE, MOST_DEGREE)
 WEIGHT, CAPACITY, EXPONENT, LIMIT = range(4)
 
 
 class CostTable(NamedTuple):
     """What kernels take in place of `Costs`."""
 
-    coefficients: Floats  # (USUAL_DEGREE + 1 or MOST_DEGREE + 1, edges), the constants first
+    coefficients: Floats  # (degree + 1, edges), constants first. The degree is one of DEGREES
     terms: Floats  # (edges, 4): the power's WEIGHT, CAPACITY and EXPONENT, and the domain's LIMIT
     irregular: Ints  # the edges that have a power or a program
     starts: Ints  # (edges + 1), each edge's rows of `programs`
@@ -29,7 +30,10 @@ class CostTable(NamedTuple):
 def evaluate(table: CostTable, flow: Floats, out: Floats) -> None:
     """Overwrite `out` with each edge's cost: ∞ or NaN beyond its domain."""
     coefficients = table.coefficients
-    if len(coefficients) == USUAL_DEGREE + 1:  # a constant degree unrolls, and the loop vectorises
+    if len(coefficients) == 2:  # a constant degree unrolls, and the loop vectorises
+        for edge in range(len(out)):
+            out[edge] = _horner(coefficients, 1, edge, flow[edge])[0]
+    elif len(coefficients) == USUAL_DEGREE + 1:
         for edge in range(len(out)):
             out[edge] = _horner(coefficients, USUAL_DEGREE, edge, flow[edge])[0]
     else:
@@ -45,7 +49,7 @@ def cost_and_slope(table: CostTable, edge: int, x: float) -> tuple[float, float]
     if len(table.coefficients) == USUAL_DEGREE + 1:
         cost, slope = _horner(table.coefficients, USUAL_DEGREE, edge, x)
     else:
-        cost, slope = _horner(table.coefficients, MOST_DEGREE, edge, x)
+        cost, slope = _horner(table.coefficients, len(table.coefficients) - 1, edge, x)
     if len(table.irregular) == 0:
         return cost, slope
     more_cost, more_slope = _remainder(table.terms, table.starts, table.programs, edge, x)
