@@ -59,7 +59,7 @@ def weights(regret: pd.DataFrame, agents: pd.DataFrame | None) -> Any:
     mass = agents["mass"]
     if "origin" in agents and not mass.all():
         mass = np.maximum(mass, 1e-100 * agents.groupby(["origin", "destination"])["mass"].transform("sum"))
-    return regret["agent"].map(mass.clip(lower=1e-150).set_axis(agents["agent"]))
+    return regret["agent"].map(np.maximum(mass, 1e-150).set_axis(agents["agent"]))
 
 
 def draw_spread(spreads: pd.DataFrame, measure: Measure, colours: dict[str, str], ax: Axes | None) -> Axes:
