@@ -164,7 +164,7 @@ class RoutingModel(mesa.Model):
     def _play(self, rounds: int) -> None:
         scheduler = self.scheduler
         scheduler.advance(rounds)
-        if scheduler.scenario.rounds and scheduler.round >= scheduler.scenario.rounds:
+        if scheduler.scenario.rounds and scheduler.engine.round >= scheduler.scenario.rounds:
             self.running = False
 
     def _control(self) -> None:

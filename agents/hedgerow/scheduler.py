@@ -85,9 +85,10 @@ class Scheduler:
 
     def advance(self, rounds: int) -> None:
         """Play so many rounds."""
-        end = self.round + rounds
+        played = self.engine.round
+        end = played + rounds
         try:
-            while (played := self.engine.round) < end:
+            while played < end:
                 if self.learners:
                     self._let_players_learn()  # if that was interrupted
                 if played >= self.timetable.filled:
@@ -100,6 +101,7 @@ class Scheduler:
                         self.recorder.flush(self.engine, only_full=True)
                 elif self.learners:
                     self._let_players_learn()
+                played = self.engine.round
         except HedgerowError:
             with located(self.scenario.source):
                 raise

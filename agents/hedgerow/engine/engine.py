@@ -76,11 +76,13 @@ class Engine:
 
     def play(self, last: int) -> bool:
         """Play some rounds, at most up to `last`. Says whether some table's frames must be taken first."""
-        if self._packed.faults.any():
+        if self.failure and self._packed.faults.any():  # a rule's failure is for good
             raise HedgerowError(self.failure)
-        packed, t = self._packed, self.round
-        while self._unloaded:
-            play_shard(packed, self._unloaded.pop(), t, 0)
+        packed, t = self._packed, self._packed.clock.item()
+        if self._unloaded:
+            for shard in self._unloaded:
+                play_shard(packed, shard, t, 0)
+            self._unloaded.clear()
         outcome = self._threads.play(
             packed, self._frames, min(last, t + 1 + CELLS_PER_CALL // packed.played.size)
         )
