@@ -1,7 +1,10 @@
 """What runs is the code that the user gave, and none of it can stray outside its arrays."""
 
 import enum
+import subprocess
+import sys
 import types
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -107,6 +110,24 @@ def test_a_helper_keeps_its_signature_and_may_call_itself():
         return 0.1 + tenths(n - 1) if n else 0.0
 
     assert share_under(setting(lambda: rounded(tenths(1)))) == float(np.float32(0.1))
+
+
+RECURSIVE = """
+import numba
+from test_compiler import setting, share_under
+
+@numba.njit
+def tenths(n):
+    return 0.1 + tenths(n - 1) if n else 0.0
+
+print(share_under(setting(lambda: tenths(2))))
+"""
+
+
+def test_a_helper_that_calls_itself_works_in_a_second_process():
+    script = f"import sys; sys.path[:0] = {[str(Path(__file__).parent), *sys.path]!r}{RECURSIVE}"
+    for _ in range(2):
+        assert float(subprocess.check_output([sys.executable, "-c", script])) == 0.2
 
 
 def test_overloads_of_like_stubs_are_two_rules():

@@ -50,6 +50,8 @@ class DiskCache(NullCache):
         if result.library.has_dynamic_globals or result.lifted:  # it holds addresses in this process
             return
         payload = serialize.dumps(result._reduce())
+        if b".numba.unresolved$" in payload:  # a recursive call, which Numba links only as it compiles
+            return
         file = self._file(signature, result.codegen)
         draft = file.with_suffix(f".{secrets.token_hex(8)}")
         try:
