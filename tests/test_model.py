@@ -139,7 +139,8 @@ def test_assignments_void_only_that_players_bound():
 
 @pytest.mark.parametrize("value", [[0.5, 0.6], [1.5, -0.5], [np.nan, 1], [1]])
 def test_a_bad_distribution_is_refused(value):
-    player = next(iter(hr.RoutingModel(parallel(1, 2)).agents))
+    model = hr.RoutingModel(parallel(1, 2))  # Mesa's set of agents does not keep it alive
+    player = next(iter(model.agents))
     with pytest.raises(hr.HedgerowError, match="2 probabilities that sum to 1"):
         player.distribution = value
 
