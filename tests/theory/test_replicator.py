@@ -21,7 +21,8 @@ def test_two_like_roads_follow_the_closed_form():
 @pytest.mark.parametrize("seed", range(4))
 def test_unlike_agents_each_follow_the_equation(seed):
     scenario = random_scenario(seed, 1, lambda rng: {}, loss_scale=3)
-    players = list(hr.RoutingModel(scenario).agents)
+    model = hr.RoutingModel(scenario)
+    players = list(model.agents)
     paths, cuts = {p.population: p.paths for p in players}, np.cumsum([len(p.paths) for p in players])[:-1]
     populations = scenario.as_json()["populations"]
     twin = Twin(random_game(np.random.default_rng(seed))[0], populations, paths, [], 3, np.inf, {1: 0})
