@@ -24,12 +24,13 @@ from hedgerow.engine.threads import Threads
 from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError
 from hedgerow.play.order import AVERAGED, FIGURES, GAMMA
+from hedgerow.play.rerouting import LOG_WEIGHT
 from hedgerow.play.state import State
 from hedgerow.population import Populations
 from hedgerow.scenario.timeline import Conditions
 
 CELLS_PER_CALL = 200_000_000  # agents × paths × rounds in one compiled call, so that Ctrl-C is heard
-LOG_MEMORIES = ("log_weight", "log_prior")  # which a rule's `start` sets to the logarithms of the strategy
+LOG_MEMORIES = (LOG_WEIGHT, "log_prior")  # which a rule's `start` sets to the logarithms of the strategy
 
 
 class Engine:
@@ -78,7 +79,7 @@ class Engine:
         """Play some rounds, at most up to `last`. Says whether some table's frames must be taken first."""
         if self.failure and self._packed.faults.any():  # a rule's failure is for good
             raise HedgerowError(self.failure)
-        packed, t = self._packed, self._packed.clock.item()
+        packed, t = self._packed, self.round
         if self._unloaded:
             for shard in self._unloaded:
                 play_shard(packed, shard, t, 0)

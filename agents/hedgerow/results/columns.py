@@ -9,6 +9,8 @@ import pyarrow as pa
 from hedgerow.arrays import Ints
 from hedgerow.game.network import Network
 
+AS_USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, even where the key varies
+
 
 def named(names: Sequence[str] | pa.Array, which: Ints) -> pa.DictionaryArray:
     """The column `names[which]`, without copying the names."""

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from hedgerow.results.columns import AS_USED
 from hedgerow.views.words.file_names import FileNames
 from hedgerow.views.words.labels import differing, shortened
 from hedgerow.views.words.outcomes import in_short, tally
 from hedgerow.views.words.wording import number
 
-USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, and not the value listed
 FINAL = ("relative_gap", "total_cost", "average_total_cost", "average_loss", "average_regret")
 
 
@@ -72,7 +72,7 @@ class Points:
         """Each varied key's value, as the table `summary` has it."""
         rows = pd.concat([each for each in (self.runs, self.failures) if len(each)])
         table = rows.loc[~rows.index.duplicated(), list(self.values)].sort_index()
-        for key in self.values.keys() & USED:
+        for key in self.values.keys() & AS_USED:
             values = self.values[key]
             worded = any(isinstance(value, str) for value in values)
             table[key] = np.array(list(map(str, values)) if worded else values)[self.places(key)]

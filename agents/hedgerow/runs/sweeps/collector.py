@@ -8,13 +8,12 @@ import pyarrow as pa
 
 from hedgerow.recording.recorder import Sink
 from hedgerow.results.checkpoint import Groups
-from hedgerow.results.columns import with_plain_text
+from hedgerow.results.columns import AS_USED, with_plain_text
 from hedgerow.runs.sweeps.batches import Batch, Outcome
 from hedgerow.runs.sweeps.plan import Plan
 from hedgerow.runs.sweeps.summary import Summary
 
 MOST_NOTES = 10
-USED = ("seed", "loss_scale")  # columns of `runs` that hold the number used, even where the key varies
 
 
 class Collector:
@@ -69,7 +68,7 @@ class Collector:
             seeds[runs.numbers - batch.first] = runs.levels.seed
             scales[runs.numbers - batch.first] = runs.point.opening.loss_scale
         points, replicates = np.divmod(numbers, design.replicates)
-        varied = {key: column for key, column in design.columns(points).items() if key not in USED}
+        varied = {key: column for key, column in design.columns(points).items() if key not in AS_USED}
         return pa.table(
             {"run": numbers, "replicate": replicates, "seed": seeds, **varied, "loss_scale": scales}
         )
