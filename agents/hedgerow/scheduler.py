@@ -97,8 +97,7 @@ class Scheduler:
                     with uninterrupted():
                         self._prepare(played + 1)
                 if self.engine.play(min(end, self._stop, self.timetable.filled)):
-                    with uninterrupted():
-                        self.recorder.flush(self.engine, only_full=True)
+                    self._empty_frames()
                 elif self.learners:
                     self._let_players_learn()
                 played = self.engine.round
@@ -188,6 +187,12 @@ class Scheduler:
                 moved = take_up(engine.unpack(), populations, found, self.timetable.schedules_in(t))
                 self.engine = self._rerouted(moved, engine.conditions)
             self._looked = t
+
+    def _empty_frames(self) -> None:
+        if self.recorder.sink.is_behind():  # then it sets the pace, and has more use for the cores
+            self.engine.threads.stand_aside()
+        with uninterrupted():
+            self.recorder.flush(self.engine, only_full=True)
 
     def _prepare(self, t: int) -> None:
         """Take up all that has happened since the round before t, and see how far play can go from there."""

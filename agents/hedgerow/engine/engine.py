@@ -84,7 +84,7 @@ class Engine:
             for shard in self._unloaded:
                 play_shard(packed, shard, t, 0)
             self._unloaded.clear()
-        outcome = self._threads.play(
+        outcome = self.threads.play(
             packed, self._frames, min(last, t + 1 + CELLS_PER_CALL // packed.played.size)
         )
         self.failure = "" if outcome < BAD_COST else self._explain(outcome)
@@ -270,7 +270,7 @@ class Engine:
         if any(method.sampled for method in methods):
             packed.entries[SAMPLED] = entry_point(play_sampled_block, packed, 0, 0, 0, 0, 0)
         entry_point(play_rounds, packed, self._frames, 0)  # so that no compiling is timed
-        self._threads = Threads(self._most_threads, len(packed.faults))
+        self.threads = Threads(self._most_threads, len(packed.faults))
 
     def _shards(self) -> range:
         return range(len(self._packed.faults))

@@ -26,6 +26,7 @@ POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs e
 STINT = 100  # rounds between looks at the clock
 PATIENCE = 0.02  # seconds that several threads may lose, so that a hiccup is forgiven
 PENANCE = 10  # time spent on one thread, for each second that several have lost
+ASIDE = 0.1  # seconds
 
 
 def _pool_may_be_inherited() -> bool:
@@ -55,6 +56,10 @@ class Threads:
     def play(self, packed: Packed, frames: Frames, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
         return WATCHDOG.run(self._play, (packed, frames, last), packed.clock)
+
+    def stand_aside(self) -> None:
+        """Play on one thread for a moment. The others would spin while they wait for the next stint."""
+        self._alone_until = max(self._alone_until, time.perf_counter() + ASIDE)
 
     def _play(self, packed: Packed, frames: Frames, last: int) -> int:
         if self.count == 1 or os.getpid() != POOL_OWNER or not POOL.acquire(blocking=False):

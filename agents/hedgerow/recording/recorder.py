@@ -21,6 +21,8 @@ class Sink(Protocol):
 
     def append(self, table: str, rows: pa.Table) -> None: ...
 
+    def is_behind(self) -> bool: ...
+
 
 class MemorySink:
     def __init__(self) -> None:
@@ -32,6 +34,9 @@ class MemorySink:
         while parts and len(parts[-1]) <= len(rows) < SMALL_PART:
             rows = pa.concat_tables([parts.pop(), rows]).combine_chunks()
         parts.append(rows)
+
+    def is_behind(self) -> bool:
+        return False
 
 
 class Recorder:

@@ -4,30 +4,31 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-MOST_BYTES, MOST_JOBS = 32_000_000, 256  # that may wait to be written, which keeps memory flat
-
 
 class Background:
-    """Does jobs in order. After one fails it does no more, and raises that error when next called."""
+    """Does jobs in order. After one fails it does no more, and raises that error when next called.
+
+    Only one job may wait for the one that is under way, which keeps memory flat.
+    """
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "hedgerow-writer")
-        self._waiting: deque[tuple[Future, int]] = deque()
-        self._bytes = 0
+        self._jobs: deque[Future] = deque()
         self._error: BaseException | None = None
 
-    def submit(self, job: Callable[[], None], size: int) -> None:
-        """`size` is the memory that the job holds until it is done."""
-        self._waiting.append((self._thread.submit(self._do, job), size))
-        self._bytes += size
-        while len(self._waiting) > 1 and (self._bytes > MOST_BYTES or len(self._waiting) > MOST_JOBS):
-            self._await_oldest()
-        self._raise_failure()
+    def submit(self, job: Callable[[], None]) -> None:
+        self._jobs.append(self._thread.submit(self._do, job))
+        self.wait(leaving=2)
 
-    def wait(self) -> None:
-        while self._waiting:
-            self._await_oldest()
-        self._raise_failure()
+    def is_busy(self) -> bool:
+        return bool(self._jobs) and not self._jobs[-1].done()
+
+    def wait(self, leaving: int = 0) -> None:
+        while len(self._jobs) > leaving:
+            self._jobs[0].result()
+            self._jobs.popleft()
+        if self._error is not None:
+            raise self._error
 
     def close(self) -> None:
         """Let the jobs end, whatever becomes of them."""
@@ -39,11 +40,3 @@ class Background:
                 job()
             except BaseException as error:
                 self._error = error
-
-    def _await_oldest(self) -> None:
-        self._waiting[0][0].result()
-        self._bytes -= self._waiting.popleft()[1]
-
-    def _raise_failure(self) -> None:
-        if self._error is not None:
-            raise self._error

@@ -20,12 +20,17 @@ def named(names: Sequence[str] | pa.Array, which: Ints) -> pa.DictionaryArray:
 
 def table_of(**columns: Any) -> pa.Table:
     """A table in which NaN, which means "does not apply", is an empty cell."""
-    return pa.table(
-        {
-            name: pa.array(column, from_pandas=True) if isinstance(column, np.ndarray) else column
-            for name, column in columns.items()
-        }
-    )
+    return pa.table({name: _without_nan(column) for name, column in columns.items()})
+
+
+def _without_nan(column: Any) -> Any:
+    """NumPy finds the NaNs ten times as fast as Arrow does."""
+    if not isinstance(column, np.ndarray) or column.dtype != float:
+        return column
+    if not np.isnan(column.min(initial=0)):
+        return column
+    parts = np.packbits(column == column, bitorder="little"), np.ascontiguousarray(column)
+    return pa.Array.from_buffers(pa.float64(), len(column), list(map(pa.py_buffer, parts)))
 
 
 def edge_columns(network: Network) -> dict[str, pa.Array]:

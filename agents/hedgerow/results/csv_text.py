@@ -41,9 +41,9 @@ def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
     """`cells_before` is how much of the same table has been written already."""
     cells = table.num_rows * table.num_columns
     repaid = cells_before + cells >= MANY_CELLS or (cells >= FEW_CELLS and "polars" in sys.modules)
-    write = _by_polars if repaid and not _in_child_process() else _by_arrow
-    for batch in filter(len, table.to_batches(CHUNK_ROWS)):
-        write([_on_text(_quoted, column) for column in batch.columns], file)
+    write = _by_polars if cells and repaid and not _in_child_process() else _by_arrow
+    batches = filter(len, table.to_batches(CHUNK_ROWS))
+    write(([_on_text(_quoted, column) for column in batch.columns] for batch in batches), file)
 
 
 def _in_child_process() -> bool:
@@ -51,19 +51,21 @@ def _in_child_process() -> bool:
     return os.getpid() != IMPORTED_BY or multiprocessing.parent_process() is not None or is_fork()
 
 
-def _by_polars(columns: list[pa.Array], file: BinaryIO) -> None:
+def _by_polars(batches: Iterable[list[pa.Array]], file: BinaryIO) -> None:
+    """In one call, since its threads wait for each other at the end of each."""
     import polars as pl
 
-    frame = pl.DataFrame({str(number): column for number, column in enumerate(columns)})
+    frames = [pl.DataFrame({str(number): each for number, each in enumerate(batch)}) for batch in batches]
     file.flush()  # Polars writes past Python's buffer
-    frame.write_csv(file, include_header=False, quote_style="never")
+    pl.concat(frames, how="vertical_relaxed").write_csv(file, include_header=False, quote_style="never")
 
 
-def _by_arrow(columns: list[pa.Array], file: BinaryIO) -> None:
-    cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
-    cells[-1] = _joined(cells[-1], "\n")
-    lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
-    file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+def _by_arrow(batches: Iterable[list[pa.Array]], file: BinaryIO) -> None:
+    for columns in batches:
+        cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
+        cells[-1] = _joined(cells[-1], "\n")
+        lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
+        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
 
 
 def _floats(column: pa.Array) -> pa.Array:
@@ -99,7 +101,8 @@ def _on_text(change: Callable[[pa.Array], pa.Array], column: pa.Array) -> pa.Arr
     """Change a column if it is text, and each name only once if there are fewer names than rows."""
     if pa.types.is_dictionary(column.type):
         if len(column.dictionary) < len(column):
-            return _on_text(change, column.dictionary).take(column.indices)
+            names = _on_text(change, column.dictionary)
+            return pa.DictionaryArray.from_arrays(column.indices, names, safe=False)
         column = column.dictionary_decode()
     return change(column.cast(TEXT)) if is_text(column.type) else column
 

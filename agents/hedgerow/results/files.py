@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
+from zlib_ng import zlib_ng
 
 from hedgerow.errors import HedgerowError
 from hedgerow.results.csv_text import csv_header, is_text, restored, write_rows
@@ -92,7 +92,7 @@ def checksum(file: Path, length: int | None = None, start: Mapping[str, int] = N
         handle.seek(found["bytes"])
         while size := handle.readinto(block[: end - found["bytes"]]):
             found["bytes"] += size
-            found["crc32"] = zlib.crc32(block[:size], found["crc32"])
+            found["crc32"] = zlib_ng.crc32(block[:size], found["crc32"])
     return found
 
 

@@ -12,16 +12,16 @@ import pyarrow as pa
 
 from hedgerow.errors import HedgerowError
 from hedgerow.results import format_1
-from hedgerow.results.background import Background
 from hedgerow.results.files import changed, is_exactly, types_of
 from hedgerow.results.growing import CsvTable, Mark
 from hedgerow.results.growing_parquet import ParquetTable
 from hedgerow.results.manifest import FILE_FORMATS, MANIFEST
 from hedgerow.results.workspace import growing_in, locked
+from hedgerow.results.writer import GrowingTable, Writer
 from hedgerow.scenario.upgrade import FORMAT
 
 CHECKPOINT = "checkpoint.npz"
-WRITERS: dict[str, type[CsvTable | ParquetTable]] = {"csv": CsvTable, "parquet": ParquetTable}
+WRITERS: dict[str, type[GrowingTable]] = {"csv": CsvTable, "parquet": ParquetTable}
 
 Marks = Mapping[str, Mark]  # by table
 
@@ -38,18 +38,18 @@ class Folder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._tables: dict[str, CsvTable | ParquetTable] = {}
+        self._tables: dict[str, GrowingTable] = {}
         self._expendable = False  # whether what is being written has no checkpoint of its own yet
 
     def __enter__(self) -> Self:
         self._held = ExitStack()
         self._space = self._held.enter_context(locked(self.path))
-        self._background = Background()
+        self._writer = Writer()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         with self._held:
-            self._background.close()
+            self._writer.close()
             for table in self._tables.values():
                 table.close()
             if isinstance(error, Exception) and not isinstance(error, OSError):
@@ -84,17 +84,20 @@ class Folder:
     def append(self, table: str, rows: pa.Table) -> None:
         """Add rows, in the background. A table keeps the columns that it began with."""
         growing = self._tables.get(table) or self._open(table, {"types": types_of(rows)})
-        rows = rows.select(list(growing.types))
-        self._background.submit(lambda: growing.append(rows), rows.get_total_buffer_size())
+        self._writer.append(growing, rows.select(list(growing.types)))
+
+    def is_behind(self) -> bool:
+        """Whether some of the rows that were appended are still being written."""
+        return self._writer.is_busy()
 
     def read(self, table: str) -> Iterator[pa.Table]:
         """The rows appended so far, a part at a time."""
-        self._background.wait()
+        self._writer.catch_up()
         return self._tables[table].read()
 
     def marks(self) -> Marks:
         """Put the tables safely on the disk, and say how far they go."""
-        self._background.wait()
+        self._writer.catch_up()
         return {name: table.mark() for name, table in self._tables.items()}
 
     def checked(self, marks: Marks) -> Marks:
@@ -134,7 +137,7 @@ class Folder:
 
     def finish(self, **info: Any) -> None:
         """Complete the results, and put them in the place of any earlier ones."""
-        self._background.wait()
+        self._writer.catch_up()
         directory = self._space.latest
         tables = dict(sorted(self._tables.items()))
         checksums = {name: table.finish() for name, table in tables.items()}
@@ -156,9 +159,9 @@ class Folder:
         self._expendable = False
         return self._space.latest.replacing(name)
 
-    def _open(self, table: str, mark: Mark) -> CsvTable | ParquetTable:
+    def _open(self, table: str, mark: Mark) -> GrowingTable:
         self._tables[table] = WRITERS[self.manifest["file_format"]](self._space.latest, table, mark)
-        self._background.submit(self._tables[table].open, 0)
+        self._writer.submit(self._tables[table].open)
         return self._tables[table]
 
     def _after_failure(self, error: Exception) -> None:

@@ -39,12 +39,14 @@ class GrowingFile:
     def adding(self, mode: str = "ab") -> Iterator[Any]:
         with self.path.open(mode) as file:
             yield file
-        self._summing.submit(partial(self._sum_up_to, self.path.stat().st_size), 0)
+        if not self._summing.is_busy():
+            self._summing.submit(partial(self._sum_up_to, self.path.stat().st_size))
 
     def mark(self) -> dict[str, Any]:
         """Put the file safely on the disk, and return its checksum."""
         sync(self.path)
         self._summing.wait()
+        self._written = checksum(self.path, None, self._written)
         return self._written
 
     def close(self) -> None:

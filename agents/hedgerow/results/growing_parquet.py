@@ -3,17 +3,18 @@
 from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from hedgerow.results.background import Background
 from hedgerow.results.directory import Directory
 from hedgerow.results.files import begins_as, changed, parquet, read_in_parts, schema_of
 from hedgerow.results.growing import GrowingFile, Mark
-from hedgerow.results.row_groups import MAGIC, add_group, empty_footer, footer_bytes, read_footer
+from hedgerow.results.row_groups import GROUP_ROWS, MAGIC, add_group, empty_footer, footer_bytes, read_footer
 
-GROUP_ROWS = 131_072  # in each row group but the last
 MOST_PARTS = 256  # that wait for a row group, before they are joined
 
 
@@ -37,6 +38,7 @@ class ParquetTable:
             read_footer(b64decode(mark["footer"])) if "footer" in mark else empty_footer(self._schema)
         )
         self._waiting = self._schema.empty_table()
+        self._encoding = Background()  # of one group, while the next is gathered
         self._unsaved = 0  # rows that came after the last mark
         self._last_row = mark.get("last_row")
 
@@ -72,11 +74,13 @@ class ParquetTable:
         self._last_row = _last_row(rows) if len(rows) else self._last_row
 
     def read(self) -> Iterator[pa.Table]:
+        self._encoding.wait()
         with parquet().ParquetFile(self._groups.path, metadata=self._footer, pre_buffer=False) as groups:
             yield from map(pa.table, groups.iter_batches())
         yield from filter(len, [self._waiting])
 
     def mark(self) -> Mark:
+        self._encoding.wait()
         unsaved = self._waiting.slice(max(len(self._waiting) - self._unsaved, 0))
         with self._rest.adding() as file:
             file.writelines(batch.serialize() for batch in filter(len, unsaved.to_batches()))
@@ -94,6 +98,7 @@ class ParquetTable:
         """Complete the file, and return its checksum."""
         if len(self._waiting):
             self._write_group()
+        self._encoding.wait()
         with self._groups.adding() as file:
             file.write(footer_bytes(self._footer))
         written = self._groups.mark()
@@ -102,6 +107,7 @@ class ParquetTable:
         return written
 
     def close(self) -> None:
+        self._encoding.close()
         self._groups.close()
         self._rest.close()
 
@@ -110,9 +116,12 @@ class ParquetTable:
         return [directory.path / f"{name}.{suffix}" for suffix in cls.SUFFIXES]
 
     def _write_group(self) -> None:
-        with self._groups.adding() as file:
-            add_group(file, self._waiting.slice(0, GROUP_ROWS), self._footer)
+        self._encoding.submit(partial(self._encode, self._waiting.slice(0, GROUP_ROWS)))
         self._waiting = self._waiting.slice(min(GROUP_ROWS, len(self._waiting)))
+
+    def _encode(self, rows: pa.Table) -> None:
+        with self._groups.adding():
+            add_group(self._groups.path, rows, self._footer)
 
 
 def _joined(rows: pa.Table) -> pa.Table:

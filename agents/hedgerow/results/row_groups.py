@@ -1,54 +1,43 @@
 """Building a Parquet file a row group at a time, with its footer kept apart until the end.
 
-Arrow's writer gives up its footer only when it is closed, and cannot append. So each group has a writer of
-its own, which is first walked to the group's place in the file, since a footer holds absolute positions.
+Arrow's writer gives up its footer only when it is closed, and refuses to append. So each group has a writer
+of its own, which is shown the file's start and then moved to its end: a footer holds absolute positions.
 """
 
-import io
-from typing import Any, BinaryIO
+import os
+from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from hedgerow.results.csv_text import is_text
 from hedgerow.results.files import parquet
 
+GROUP_ROWS = 131_072  # in each row group but the last
+SAMPLE_ROWS = 8192  # floats that Snappy sees at a time
+LARGEST_PAGE = 2**30  # bytes
 MAGIC = b"PAR1"  # begins a file, and ends it
-STRIDE = memoryview(bytes(2**24))  # never read, so it takes no memory
 
 Footer = Any  # pyarrow.parquet.FileMetaData
 
 
-class _Gate(io.RawIOBase):
-    """Drops what is written until it is given a file."""
-
-    file: BinaryIO | None = None
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        return self.file.write(data) if self.file else len(data)
-
-
-def add_group(file: BinaryIO, rows: pa.Table, footer: Footer) -> None:
-    """Add the rows to a file that is open for appending, and note them in its footer."""
-    gate = _Gate()
-    sink = pa.PythonFile(gate, mode="w")
+def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
+    """Add the rows to the end of a file, and note them in its footer."""
     notes: list[Footer] = []
-    with _writer(sink, rows.schema, notes) as writer:
-        while distance := file.tell() - sink.tell():
-            sink.write(STRIDE[:distance])
-        gate.file = file
-        writer.write_table(
-            rows.combine_chunks(), len(rows)
-        )  # in one piece, or pages would end where pieces do
-    file.truncate(file.tell() - len(footer_bytes(notes[0])))
+    with pa.OSFile(str(file), "ab") as sink:
+        end = sink.tell()
+        os.lseek(sink.fileno(), 0, os.SEEK_SET)
+        with _writer(sink, rows, notes) as writer:
+            os.truncate(sink.fileno(), end)  # the MAGIC that it has just appended
+            os.lseek(sink.fileno(), end, os.SEEK_SET)
+            writer.write_table(rows, len(rows))
+        os.truncate(sink.fileno(), sink.tell() - len(footer_bytes(notes[0])))
     footer.append_row_groups(notes[0])
 
 
 def empty_footer(schema: pa.Schema) -> Footer:
     notes: list[Footer] = []
-    _writer(pa.BufferOutputStream(), schema, notes).close()
+    _writer(pa.BufferOutputStream(), schema.empty_table(), notes).close()
     return notes[0]
 
 
@@ -62,12 +51,28 @@ def read_footer(data: bytes) -> Footer:
     return parquet().read_metadata(pa.BufferReader(MAGIC + data))
 
 
-def _writer(sink: pa.NativeFile, schema: pa.Schema, notes: list[Footer]) -> Any:
-    """Only names repeat enough for a dictionary, and only rounds and runs are in order for statistics."""
+def _writer(sink: pa.NativeFile, rows: pa.Table, notes: list[Footer]) -> Any:
+    """Only names repeat enough for a dictionary, and only rounds and runs are in order for statistics.
+
+    Each column is one page, so the bytes do not depend on the pieces that it came in.
+    """
     return parquet().ParquetWriter(
         sink,
-        schema,
-        use_dictionary=[field.name for field in schema if is_text(field.type)],
-        write_statistics=[name for name in schema.names if name in ("run", "round")],
+        rows.schema,
+        use_dictionary=[field.name for field in rows.schema if is_text(field.type)],
+        write_statistics=[name for name in rows.column_names if name in ("run", "round")],
+        compression={name: "snappy" if _shrinks(rows[name]) else "none" for name in rows.column_names},
+        write_batch_size=GROUP_ROWS,
+        max_rows_per_page=GROUP_ROWS,
+        data_page_size=LARGEST_PAGE,
+        dictionary_pagesize_limit=LARGEST_PAGE,
         metadata_collector=notes,
     )
+
+
+def _shrinks(column: pa.ChunkedArray) -> bool:
+    """Whether to compress it. Most floats would take the time and stay as large."""
+    if not pa.types.is_floating(column.type):
+        return True
+    sample = column.slice(0, SAMPLE_ROWS).drop_null().to_numpy()
+    return len(pa.compress(sample, "snappy")) < 0.95 * sample.nbytes
