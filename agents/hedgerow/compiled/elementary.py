@@ -20,8 +20,24 @@ LN2_LOW = 1.9082149292705877e-10  # the rest of ln 2
 ROUNDER = 1.5 * 2.0**52  # adding it rounds to an integer, and leaves that integer in the low bits
 SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
+# (eʳ − 1 − r)/r² for |r| ≤ 0.347: its Chebyshev series to degree 9, as even and odd powers, highest first.
+# The two halves are worked out side by side.
+EXP_EVEN = (
+    2.7620231608750013e-07,
+    2.4801520994318236e-05,
+    0.0013888888917408333,
+    0.04166666666662374,
+    0.5000000000000001,
+)
+EXP_ODD = (
+    2.5105337938760716e-08,
+    2.7557255109098465e-06,
+    0.00019841269875050602,
+    0.00833333333332607,
+    0.1666666666666667,
+)
+
 # Taylor coefficients, highest power first.
-EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 ATANH_SERIES = tuple(2 / n for n in range(21, 1, -2))
 SINE_SERIES = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(15, 0, -2))
 COSINE_SERIES = tuple((-1) ** (n // 2) / math.factorial(n) for n in range(16, -1, -2))
@@ -42,7 +58,9 @@ def exp_below_overflow(x: Value) -> Value:
     n = rounded - ROUNDER
     rest = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x))
     power = as_real((as_word(rounded) + np.uint64(1023)) << np.uint64(52))
-    return where(x < -707.0, 0.0, _polynomial(rest, EXP_SERIES) * power)
+    square = rest * rest
+    tail = multiply_add(_polynomial(square, EXP_ODD), rest, _polynomial(square, EXP_EVEN))
+    return where(x < -707.0, 0.0, multiply_add(multiply_add(tail, rest, 1.0), rest, 1.0) * power)
 
 
 @inline

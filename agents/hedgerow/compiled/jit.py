@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from hedgerow.compiled.cache import DiskCache
+from hedgerow.compiled.drafts import DraftCompiler
 
 DEBUGGING = bool(numba.config.DISABLE_JIT)
 
@@ -36,7 +38,8 @@ def helper(function: Callable | None = None, /, *, in_python: Callable | None = 
     if function is None:
         return functools.partial(helper, in_python=in_python, **options)
     usual = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = _Helper(function, {}, usual | options)
+    compiler = DraftCompiler if options.get("forceinline") else Compiler
+    compiled = _Helper(function, {}, usual | options, compiler)
     compiled.in_python = in_python or function
     return compiled
 

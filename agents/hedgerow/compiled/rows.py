@@ -19,9 +19,10 @@ from numba.extending import (
 )
 
 from hedgerow.arrays import Floats, aligned_zeros
+from hedgerow.compiled.drafts import DraftCompiler
 from hedgerow.compiled.lanes import REALS, WIDTH, multiply_add
 
-INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+INLINE = {"_nrt": False, "forceinline": True, "error_model": "numpy", "pipeline_class": DraftCompiler}
 
 
 def lane_array(*shape: int) -> Floats:

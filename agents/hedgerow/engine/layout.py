@@ -14,7 +14,7 @@ from hedgerow.arrays import Bools, Ints, offsets, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.engine.crowd import BLOCK
 
-BLOCK_ROWS = 128  # tiles × paths in a block, at most, so that it stays in the fastest cache
+BLOCK_ROWS = 384  # tiles × paths in a block, at most, so that it stays in the fast caches
 BLOCK_OVERHEAD = 5  # a block's fixed work, in tiles
 SHARD_WORK = 500  # n shards need n² times this many rows, or threads would mostly wait for each other
 MOST_SHARDS = 64
