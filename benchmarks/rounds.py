@@ -29,7 +29,7 @@ def compare() -> Iterator[dict[str, Any]]:
         game = HubGame.random(origins, hubs)
         for noise in (0, NOISE):
             scenario = hr.Scenario(**game.keys(agents, rounds, noise))
-            whole, results = best_time(partial(hr.run, scenario), 2)
+            whole, results = best_time(partial(hr.run, scenario))
             ours = round_time(scenario)
             peers = {
                 "JAX": _checked_time(run_jax, game, results, noise, repeats=3),

@@ -1,23 +1,25 @@
 """The one error that users are meant to see."""
 
 import difflib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 
 class HedgerowError(ValueError):
     """Bad input, or a limit passed. The message says where, what and how to fix it."""
 
 
-@contextmanager
-def located(place: object) -> Iterator[None]:
+class located:
     """Put `place` (a file, a key, a line) before the message of any HedgerowError raised inside."""
-    try:
-        yield
-    except HedgerowError as error:
-        if place:
-            error.args = (f"{place}: {error}",)
-        raise
+
+    def __init__(self, place: object) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, HedgerowError) and self._place:
+            error.args = (f"{self._place}: {error}",)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

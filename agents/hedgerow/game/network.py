@@ -1,6 +1,5 @@
 """A road network, the demand on it, and the game that the two make."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,12 +29,12 @@ class Network:
     @cached_property
     def edge_labels(self) -> list[str]:
         """`s>t`, then `s>t#2`, `s>t#3`… for later edges between the same nodes."""
-        seen: Counter[tuple[int, int]] = Counter()
+        seen: dict[str, int] = {}
         labels = []
-        for ends in zip(self.tails.tolist(), self.heads.tolist(), strict=True):
-            seen[ends] += 1
-            mark = f"#{seen[ends]}" if seen[ends] > 1 else ""
-            labels.append(f"{self.nodes[ends[0]]}>{self.nodes[ends[1]]}{mark}")
+        for tail, head in zip(self.tails.tolist(), self.heads.tolist(), strict=True):
+            label = f"{self.nodes[tail]}>{self.nodes[head]}"
+            count = seen[label] = seen.get(label, 0) + 1
+            labels.append(f"{label}#{count}" if count > 1 else label)
         return labels
 
     @cached_property

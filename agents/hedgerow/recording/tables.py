@@ -130,13 +130,13 @@ class TableMaker:
         figures = dict(zip(FIGURES, by_figure, strict=True))
         for name, beyond in self._shortfalls.items():
             figures[name] = figures[name] + beyond[:, self.cells.pairs]
-        who = self._who(np.arange(len(playing))[shown])
+        who = self._who(playing.astype(int))
         return who | {name: figures[name][:, shown] for name in AGENT_FIGURES}
 
     def strategies(self) -> dict[str, Any]:
         cells, present = self.cells, self.engine.present
         shown = slice(None) if present.all() else np.repeat(present, cells.sizes)
-        agents = np.repeat(np.arange(len(present)), cells.sizes)[shown]
+        counts = cells.sizes * present
 
         def by_cell(open_cells: Floats) -> Floats:
             if cells.is_open.all():
@@ -145,10 +145,11 @@ class TableMaker:
             with_closed[:, cells.open_cells] = open_cells
             return with_closed[:, shown]
 
-        columns = self._who(agents) | {"path": named(cells.labels, cells.path_numbers[shown])}
+        columns = self._who(counts) | {"path": named(cells.labels, cells.path_numbers[shown])}
         columns["probability"] = by_cell(self.frames["played"])
         if self.frames["chosen"].size:  # 1 or 0, and empty for those who do not sample
-            columns["chosen"] = np.where(self.drivers.sampled[agents], by_cell(self.frames["chosen"]), np.nan)
+            sampled = self.drivers.sampled.repeat(counts)
+            columns["chosen"] = np.where(sampled, by_cell(self.frames["chosen"]), np.nan)
         return columns
 
     def _flows_at_average(self) -> Floats:
@@ -162,8 +163,11 @@ class TableMaker:
             changed, paths.loads(loads, len(self.cells.network.tails)), self.frames["average_flows"]
         )
 
-    def _who(self, agents: Ints) -> dict[str, Any]:
-        return {"agent": agents + 1, "population": named(self._names, self.drivers.owners[agents])}
+    def _who(self, counts: Ints) -> dict[str, Any]:
+        """Given how many rows each agent has."""
+        agents = np.arange(len(counts)).repeat(counts)
+        population = named(self._names, self.drivers.owners.astype(np.int32).take(agents))
+        return {"agent": np.add(agents, 1, out=agents), "population": population}
 
     def _by_frame(self, part: Callable[[Context], Any]) -> Floats:
         parts = [part(context) for context in self.contexts] if self._changing else [part(self.contexts[0])]

@@ -57,15 +57,23 @@ def run(
     if out is not None:
         abandoned = sum(file.stat().st_size for file in growing_in(Path(out), resume=False).glob("*"))
         check_disk(scenario, footprint.tables_on_disk - abandoned, Path(out))
-    model = RoutingModel(scenario, threads=threads, opening=opening)
-    if out is None:
-        for _ in _strides(model, progress):
-            pass
-        return model.results()
-    with Folder(out) as folder:
-        folder.begin(model.provenance, (*RECORDED, "agents"), format or "csv", overwrite)
-        _play_into(folder, model, progress)
+    with _released(RoutingModel(scenario, threads=threads, opening=opening)) as model:
+        if out is None:
+            for _ in _strides(model, progress):
+                pass
+            return model.results()
+        with Folder(out) as folder:
+            folder.begin(model.provenance, (*RECORDED, "agents"), format or "csv", overwrite)
+            _play_into(folder, model, progress)
     return load(folder.path)
+
+
+@contextmanager
+def _released(model: RoutingModel) -> Iterator[RoutingModel]:
+    """A Mesa model refers to itself, so its arrays would outlast the run. Users' code may have kept it."""
+    yield model
+    if not (model.settings.controller or model.settings.has_players):
+        del model.scheduler
 
 
 def _with_fresh_controller(scenario: Scenario) -> Scenario:

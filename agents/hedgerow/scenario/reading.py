@@ -48,23 +48,21 @@ def read_inputs(section: NetworkSection, populations: Mapping[str, DemandKeys]) 
         zones = {zone for entries in distinct if names_zones(entries, roads) for zone in entries.travelled()}
         roads = with_centroids(roads, zones)
     pairs, factors, trips = build_pairs(populations, sources, roads)
+    sizes = [len(own) for own in pairs.values()]
+    masses = np.concatenate([own.masses for own in pairs.values()])
     demand = Demand(
         np.concatenate([own.origins for own in pairs.values()]),
         np.concatenate([own.destinations for own in pairs.values()]),
-        np.concatenate([own.masses * factors[name] for name, own in pairs.items()]),
+        masses * np.repeat([factors[name] for name in pairs], sizes),
     )
     with located("network"):
         network = with_zones(roads, section.zones, demand)
     facts = roads.facts | _counts(network)
     if tagged:
         facts["tagged"] = facts.get("tagged", {}) | tagged
-    return Reading(
-        network,
-        demand,
-        offsets([len(own) for own in pairs.values()]),
-        {"network": facts, "trips": trips},
-        np.concatenate([own.masses / own.masses.sum() for own in pairs.values()]),
-    )
+    starts = offsets(sizes)
+    proportions = masses / np.repeat(np.add.reduceat(masses, starts[:-1]), sizes)
+    return Reading(network, demand, starts, {"network": facts, "trips": trips}, proportions)
 
 
 def _tagged_factors(sources: Iterable[Entries], choices: Choices) -> dict[str, Any]:

@@ -107,7 +107,7 @@ def build_roads(section: NetworkSection, choices: Choices) -> Roads:
         if section.name is not None:
             roads = Roads(builtin_network(section.name, section.size), {"form": "built-in"}, has_zones=True)
         elif section.edges is not None:
-            roads = read_edges([edge.model_dump(exclude_none=True) for edge in section.edges], choices)
+            roads = read_edges(section.model_dump(include={"edges"}, exclude_none=True)["edges"], choices)
         elif section.graph is not None:
             roads = read_graph(section.graph, choices)
         else:

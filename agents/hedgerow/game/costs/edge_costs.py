@@ -232,15 +232,17 @@ def _power_terms(
 
 def _by_shape(texts: list[str], describe: Place) -> Iterator[tuple[Steps, np.ndarray, Floats]]:
     """Each distinct list of steps, with the edges that have it and their numbers."""
-    groups: dict[Steps, dict[int, list[float]]] = defaultdict(dict)
+    groups: dict[Steps, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
     for edge, text in enumerate(texts):
         try:
             steps, numbers = parse(text)
         except HedgerowError as error:
             raise HedgerowError(f"{describe(edge)}: {error}") from None
-        groups[steps][edge] = numbers
-    for steps, group in groups.items():
-        yield steps, np.array(list(group)), np.array(list(group.values()))
+        edges, gathered = groups[steps]
+        edges.append(edge)
+        gathered += numbers
+    for steps, (edges, gathered) in groups.items():
+        yield steps, np.array(edges), np.reshape(gathered, (len(edges), -1))
 
 
 def _curves(
