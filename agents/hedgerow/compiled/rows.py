@@ -133,6 +133,21 @@ def scatter_add(typing: Any, values: Any, places: Any, row: Any, amounts: Any) -
     return types.none(values, places, types.intp, REALS), emit
 
 
+@intrinsic
+def prefetch(typing: Any, values: Any, place: Any) -> Any:
+    """Ask for `values[place]` to be brought from memory, without waiting. It need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        given = address, *map(cgutils.int32_t, (0, 3, 1))  # to be read, kept close, and not run
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in given])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), given)
+        return context.get_dummy_value()
+
+    return types.none(values, types.intp), emit
+
+
 def _address(context: Any, builder: Any, kind: Rows, view: Any, index: Any) -> Any:
     data, count = cgutils.unpack_tuple(builder, view, 2)
     if kind.checked:
