@@ -10,6 +10,7 @@ import numpy as np
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record
 from hedgerow.compiled.rows import rows
 from hedgerow.game.paths.sets import Paths
@@ -141,8 +142,16 @@ def _add_up(tree: PrefixTree, shard: int, costs: Floats, totals: Floats) -> None
 
 
 @inline
+def unload(tree: PrefixTree, shard: int, loads: Floats) -> None:
+    """Set the loads to 0. That also brings them into the cache, sooner than loading would."""
+    width = WIDTH if tree.in_lanes else 1
+    for at in range(np.uint64(tree.starts[shard] * width), np.uint64(tree.starts[shard + 1] * width)):
+        loads[at] = 0.0
+
+
+@inline
 def drain(tree: PrefixTree, shard: int, loads: Floats, flows: Floats) -> None:
-    """Carry the loads at the leaves to the root, adding them to `flows`. The loads are left at 0."""
+    """Carry the loads at the leaves to the root, adding them to `flows`."""
     if tree.in_lanes:
         _drain(tree, shard, rows(loads, 0, 0), rows(flows, 0, 0))
     else:
@@ -154,8 +163,6 @@ def _drain(tree: PrefixTree, shard: int, loads: Floats, flows: Floats) -> None:
     first = tree.starts[shard] + ROOTS
     for index in range(tree.starts[shard + 1] - 1, first - 1, -1):
         node = np.uint64(index)
-        load, loads[node] = loads[node], 0.0
+        load = loads[node]
         flows[tree.edges[node]] += load
         loads[tree.parents[node]] += load
-    for root in range(first - ROOTS, first):
-        loads[root] = 0.0

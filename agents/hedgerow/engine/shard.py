@@ -5,7 +5,7 @@ from hedgerow.compiled.record import call
 from hedgerow.engine.crowd import Block, block_at, unrolled
 from hedgerow.engine.noise import blur
 from hedgerow.engine.phases import charge_block, keep, load_block, read_losses, update
-from hedgerow.engine.prefixes import add_up, drain
+from hedgerow.engine.prefixes import add_up, drain, unload
 from hedgerow.engine.pricing import day_of
 from hedgerow.engine.records import KEEP_FIGURES, PLAY, SAMPLED, Packed
 
@@ -17,6 +17,7 @@ def play_shard(packed: Packed, shard: int, t: int, tasks: int) -> None:
     scratch_row = shard * (len(packed.crowd.scratch) // len(packed.faults))
     if tasks & PLAY:
         add_up(roads.tree, shard, roads.losses[0, day_of(roads, t)], roads.prefix_losses)
+    unload(roads.tree, shard, roads.prefix_loads)
     for number in range(packed.shard_starts[shard], packed.shard_starts[shard + 1]):
         block = block_at(packed.crowd, number)
         method = packed.methods[block.method]
