@@ -63,6 +63,7 @@ def blank_frames(populations: Populations, seats: Seating, sizes: dict[str, int]
     layout, paths, places = seats.layout, seats.cells.paths, np.maximum(seats.layout.places, 0)
     widths = [sum(sizes[part] for part in parts) for parts in CONTENTS.values()]
     counts = [BUFFER_SIZE // max(width, seats.pair_count, sizes["flows"]) for width in widths]
+    owners = populations.timeline.pair_populations[layout.pairs]
     return Frames(
         buffers=tuple(
             np.empty((min(max(n, 1), WINDOW), width)) for n, width in zip(counts, widths, strict=True)
@@ -72,7 +73,8 @@ def blank_frames(populations: Populations, seats: Seating, sizes: dict[str, int]
         paths=seats.paths,
         path_pairs=paths.pairs,
         masses=np.zeros(seats.pair_count),
-        populations=populations.timeline.pair_populations[layout.pairs],
+        populations=owners,
+        populations_end=np.diff(owners, axis=0, append=-1).any(1),
         agent_weights=_in_lanes(populations.agent_weights[layout.pairs]),
         population_sums=np.zeros((MEANS, len(populations.names))),
         figure_places=places // WIDTH * FIGURE_COUNT * WIDTH + places % WIDTH,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.arrays import Floats, Ints
+from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.compiled.jit import helper, inline, kernel
 from hedgerow.compiled.lanes import WIDTH, where
 from hedgerow.compiled.record import Record
@@ -37,6 +37,7 @@ class Frames(Record):
     path_pairs: Ints  # [path]
     masses: Floats  # [pair]
     populations: Ints  # [block, lane]
+    populations_end: Bools  # [block]: whether the next has others, so that the lanes' sums must be entered
     agent_weights: Floats  # [block, lane]: an agent's weight in its population's means
     population_sums: Floats  # [MEANS, population]
     figure_places: Ints  # [agent]: where its first figure is in the ledger
@@ -166,6 +167,7 @@ def _sum_by_population(packed: Packed, frames: Frames, frame: Floats, at: int) -
     for mean in range(MEANS):
         for population in range(totals.shape[1]):
             totals[mean, population] = 0.0
+        sums[mean] = 0.0
     for number in range(len(packed.crowd.blocks)):
         block = block_at(packed.crowd, number)
         present = rows(packed.crowd.present, block.tile, block.depth)
@@ -175,12 +177,13 @@ def _sum_by_population(packed: Packed, frames: Frames, frame: Floats, at: int) -
             total = 0.0
             for level in range(len(present)):
                 total += where(present[level] > 0.0, figures[level * FIGURE_COUNT + figure], 0.0)
-            sums[figure] = total * weight
+            sums[figure] += total * weight
         average_loss = rows(packed.columns.mean_sums, 2 * number + 1, 1)[0] / packed.averaged_rounds[0]
-        sums[MEANS - 1] = average_loss * rows(packed.columns.members, number, 1)[0] * weight
-        for lane in range(WIDTH):
-            for mean in range(MEANS):
+        sums[MEANS - 1] += average_loss * rows(packed.columns.members, number, 1)[0] * weight
+        for mean in range(MEANS if frames.populations_end[number] else 0):
+            for lane in range(WIDTH):
                 totals[mean, frames.populations[number, lane]] += frames.lane_scratch[mean, lane]
+            sums[mean] = 0.0
     for mean in range(MEANS):
         at = _copy(totals[mean], 1.0, frame, at)
     return at
