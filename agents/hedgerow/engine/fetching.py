@@ -3,6 +3,8 @@
 A city's blocks are one tile deep, and read a little from each of more arrays than the processor can follow.
 """
 
+import numpy as np
+
 from hedgerow.arrays import Floats
 from hedgerow.compiled.jit import inline
 from hedgerow.compiled.lanes import WIDTH
@@ -18,6 +20,11 @@ CACHED_ROWS = 8192  # so few stay in the caches, and asking for them would only 
 @inline
 def fetch_ahead(packed: Packed, block: Block, t: int, tasks: int) -> None:
     crowd, ledger, columns = packed.crowd, packed.ledger, packed.columns
+    sampled = packed.methods[block.method].sampled
+    if len(packed.played) <= (CACHED_ROWS // 4 if sampled else CACHED_ROWS):
+        return
+    if sampled:
+        _fetch_trips(packed, block)
     path_rows = len(columns.share_sums)
     for p in range(AHEAD * block.paths, (AHEAD + 1) * block.paths):
         _fetch(crowd.strategy, block.row + p)
@@ -42,6 +49,25 @@ def fetch_ahead(packed: Packed, block: Block, t: int, tasks: int) -> None:
         _fetch(crowd.guarded, tile)
         for figure in range(FIGURE_COUNT):
             _fetch(ledger.figures, FIGURE_COUNT * tile + figure)
+
+
+@inline
+def _fetch_trips(packed: Packed, block: Block) -> None:
+    """Also the block's own switches: asked for together, eight pairs' come as soon as one's."""
+    trips, switches = packed.trips, packed.trips.switches
+    for row in range(block.row + AHEAD * block.paths, block.row + (AHEAD + 1) * block.paths):
+        _fetch(trips.chosen, row)
+        _fetch(packed.ledger.own_totals, row)
+        _fetch(packed.ledger.own_totals, len(trips.chosen) + row)
+    _fetch(trips.path, block.tile + AHEAD)
+    _fetch(trips.stream, block.tile + AHEAD)
+    _fetch(packed.columns.pairs, block.number + AHEAD)
+    for lane in range(WIDTH):
+        taken = np.int64(trips.path[np.uint64(block.tile), lane])
+        first = switches.firsts[np.uint64(packed.columns.pairs[block.number, lane])] + taken * block.paths
+        prefetch(switches.edges, switches.starts[np.uint64(first)])
+        prefetch(switches.edges, switches.starts[np.uint64(first + block.paths)])
+        prefetch(switches.starts, first + AHEAD * WIDTH * block.paths**2)
 
 
 @inline

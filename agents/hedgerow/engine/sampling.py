@@ -5,7 +5,7 @@ import numpy as np
 from hedgerow.arrays import Floats
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.lanes import WIDTH, as_word, multiply_add, where
-from hedgerow.compiled.rows import prefetch, rows
+from hedgerow.compiled.rows import rows
 from hedgerow.engine.crowd import Block, block_at
 from hedgerow.engine.noise import blur
 from hedgerow.engine.phases import charge_block, keep, load_block, read_losses, schedule_of, update
@@ -24,7 +24,6 @@ def play_sampled_block(packed: Packed, shard: int, number: int, t: int, tasks: i
     block, trips = block_at(packed.crowd, number), packed.trips.chosen
     if tasks & PLAY:
         seen_row = scratch_row + block.paths
-        _fetch_switches(packed, block)
         loss = read_losses(packed, block, packed.roads.prefix_losses, scratch_row)
         charge_block(packed, block, t, trips, loss, scratch_row)
         if not _write_surcharges(packed, shard, block, t, seen_row):
@@ -57,17 +56,6 @@ def _draw_paths(packed: Packed, block: Block, t: int) -> None:
         chosen = rows(packed.trips.chosen, row, block.paths)
         for p in range(block.paths):
             chosen[p] = where(path == float(p), 1.0, 0.0)
-
-
-@inline
-def _fetch_switches(packed: Packed, block: Block) -> None:
-    """A city's are too many for the caches. Asked for together, eight pairs' come as soon as one's."""
-    switches = packed.trips.switches
-    for lane in range(WIDTH):
-        taken = np.int64(packed.trips.path[np.uint64(block.tile), lane])
-        first = switches.firsts[np.uint64(packed.columns.pairs[block.number, lane])] + taken * block.paths
-        prefetch(switches.edges, switches.starts[np.uint64(first)])
-        prefetch(switches.edges, switches.starts[np.uint64(first + block.paths)])
 
 
 @inline

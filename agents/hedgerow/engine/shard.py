@@ -3,7 +3,7 @@
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.record import call
 from hedgerow.engine.crowd import Block, block_at, unrolled
-from hedgerow.engine.fetching import CACHED_ROWS, fetch_ahead
+from hedgerow.engine.fetching import fetch_ahead
 from hedgerow.engine.noise import blur
 from hedgerow.engine.phases import charge_block, keep, load_block, read_losses, update
 from hedgerow.engine.prefixes import add_up, drain, unload
@@ -21,8 +21,7 @@ def play_shard(packed: Packed, shard: int, t: int, tasks: int) -> None:
     unload(roads.tree, shard, roads.prefix_loads)
     for number in range(packed.shard_starts[shard], packed.shard_starts[shard + 1]):
         block = block_at(packed.crowd, number)
-        if len(packed.played) > CACHED_ROWS:
-            fetch_ahead(packed, block, t, tasks)
+        fetch_ahead(packed, block, t, tasks)
         method = packed.methods[block.method]
         if method.delay not in (0, delay):
             delay = method.delay
