@@ -1,4 +1,4 @@
-"""exp, log, sine and cosine for lanes, to about one unit in the last place.
+"""exp, log, powers, sine and cosine for lanes, to about one unit in the last place.
 
 The C library's versions take one number at a time. Importing this module makes `np.exp` and
 `np.log` work on lanes.
@@ -57,22 +57,43 @@ def exp_below_overflow(x: Value) -> Value:
     rounded = multiply_add(x, 1 / math.log(2.0), ROUNDER)
     n = rounded - ROUNDER
     rest = multiply_add(n, -LN2_LOW, multiply_add(n, -LN2_HIGH, x))
-    power = as_real((as_word(rounded) + np.uint64(1023)) << np.uint64(52))
     square = rest * rest
     tail = multiply_add(_polynomial(square, EXP_ODD), rest, _polynomial(square, EXP_EVEN))
-    return where(x < -707.0, 0.0, multiply_add(multiply_add(tail, rest, 1.0), rest, 1.0) * power)
+    return where(x < -707.0, 0.0, multiply_add(multiply_add(tail, rest, 1.0), rest, 1.0) * _two_to(rounded))
+
+
+@inline
+def _split(x: Value) -> tuple[Value, Value]:
+    """m and n with x = m·2ⁿ and √½ ≤ m < √2."""
+    biased = (as_word(x) + ((1023 << 52) - SQRT_HALF_BITS)) >> 52
+    n = as_real(biased | as_word(ROUNDER)) - (ROUNDER + 1023)
+    return as_real(as_word(x) - ((biased - 1023) << 52)), n
+
+
+@inline
+def _two_to(rounded: Value) -> Value:
+    """2ⁿ, given n + ROUNDER."""
+    return as_real((as_word(rounded) + np.uint64(1023)) << np.uint64(52))
 
 
 @inline
 def log_of_normal(x: Value) -> Value:
-    """ln x for finite x ≥ 2⁻¹⁰²², as n·ln 2 + 2·atanh((m − 1)/(m + 1)) with √½ ≤ m < √2."""
-    biased = (as_word(x) + ((1023 << 52) - SQRT_HALF_BITS)) >> 52
-    n = as_real(biased | as_word(ROUNDER)) - (ROUNDER + 1023)
-    excess = as_real(as_word(x) - ((biased - 1023) << 52)) - 1.0
+    """ln x for finite x ≥ 2⁻¹⁰²², as n·ln 2 + 2·atanh((m − 1)/(m + 1))."""
+    m, n = _split(x)
+    excess = m - 1.0
     ratio = excess / (excess + 2.0)
     square = ratio * ratio
     small = multiply_add(ratio, multiply_add(square, _polynomial(square, ATANH_SERIES), -excess), n * LN2_LOW)
     return multiply_add(n, LN2_HIGH, excess + small)
+
+
+@inline
+def raised_to(x: Value, p: Value) -> Value:
+    """xᵖ for finite x and p > 0, to about 2 + p/2 units in the last place. It is 0 below x = 2⁻¹⁰²²."""
+    m, n = _split(x)
+    rounded = min(max(p * n, -1000.0), 1000.0) + ROUNDER
+    rest = multiply_add(p, log_of_normal(m), multiply_add(p, n, ROUNDER - rounded) * math.log(2.0))
+    return where(x < 2.0**-1022, 0.0, np.exp(rest) * _two_to(rounded))
 
 
 @inline

@@ -74,7 +74,7 @@ def blank_frames(populations: Populations, seats: Seating, sizes: dict[str, int]
         path_pairs=paths.pairs,
         masses=np.zeros(seats.pair_count),
         populations=owners,
-        populations_end=np.diff(owners, axis=0, append=-1).any(1),
+        populations_end=np.count_nonzero(np.diff(owners, axis=0, append=-1), axis=1) > 0,
         agent_weights=_in_lanes(populations.agent_weights[layout.pairs]),
         population_sums=np.zeros((MEANS, len(populations.names))),
         figure_places=places // WIDTH * FIGURE_COUNT * WIDTH + places % WIDTH,
@@ -192,15 +192,15 @@ def _trips(populations: Populations, seats: Seating, rows: int) -> Trips:
     bandits = np.array([section.rule.compiled is exp3 for section in sections])[populations.owners]
     streams = np.where(bandits, populations.agent_streams("play"), populations.agent_streams("trip"))
     shards, most = len(seats.layout.shard_starts) - 1, np.diff(cells.open_starts)[sampled].max()
+    pair_edges = np.diff(cells.open_paths.edge_starts[cells.open_starts])
     return Trips(
         stream=_in_lanes(seats.tiles(streams)),
         path=lane_array(len(seats.layout.agents)),
         chosen=lane_array(rows),
         taken=lane_array(rows),
         switches=Switches.of(cells.open_paths, sampled, len(cells.network.tails)),
-        surcharges=np.zeros(
-            (shards, most + WIDTH, most)
-        ),  # spare rows keep threads off each other's cache lines
+        switched_costs=np.zeros((shards, pair_edges.max() + 2 * WIDTH)),  # spare places keep threads apart
+        surcharges=np.zeros((shards, most + WIDTH, most)),
         surcharged=np.zeros((shards, most + WIDTH), np.int64),
     )
 
@@ -208,6 +208,7 @@ def _trips(populations: Populations, seats: Seating, rows: int) -> Trips:
 NO_TRIPS = Trips(
     *(lane_array(0) for _ in range(4)),  # type: ignore[arg-type]
     switches=Switches(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.uint32)),  # type: ignore[misc]
+    switched_costs=np.zeros((0, 0)),  # type: ignore[misc]
     surcharges=np.zeros((0, 0, 0)),  # type: ignore[misc]
     surcharged=np.zeros((0, 0), np.int64),  # type: ignore[misc]
 )

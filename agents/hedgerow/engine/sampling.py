@@ -3,15 +3,16 @@
 import numpy as np
 
 from hedgerow.arrays import Floats
-from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.jit import helper, inline, kernel
 from hedgerow.compiled.lanes import WIDTH, as_word, multiply_add, where
 from hedgerow.compiled.rows import rows
-from hedgerow.engine.crowd import Block, block_at
+from hedgerow.engine.crowd import Block, block_at, unrolled
 from hedgerow.engine.noise import blur
 from hedgerow.engine.phases import charge_block, keep, load_block, read_losses, schedule_of, update
-from hedgerow.engine.records import KEEP_FIGURES, PLAY, Packed, Roads
+from hedgerow.engine.records import KEEP_FIGURES, PLAY, Packed
 from hedgerow.engine.regret import own_totals
-from hedgerow.game.paths.switching import surcharge
+from hedgerow.game.costs.table import evaluate_some
+from hedgerow.game.paths.switching import rise
 from hedgerow.learning.draws import draw, uniform
 from hedgerow.learning.simplex import Rows
 from hedgerow.play.order import DISCOUNTED, PLAIN
@@ -21,7 +22,15 @@ ENDLESS_SURCHARGE = 1e110  # what LARGEST_COST stands for, even on the cheapest 
 
 @kernel(_nrt=False)
 def play_sampled_block(packed: Packed, shard: int, number: int, t: int, tasks: int, scratch_row: int) -> None:
-    block, trips = block_at(packed.crowd, number), packed.trips.chosen
+    block = block_at(packed.crowd, number)
+    unrolled(_play_block, block.paths, (packed, shard, block, t, tasks, scratch_row))
+
+
+@inline
+def _play_block(paths: int, arguments: tuple) -> None:
+    packed, shard, block, t, tasks, scratch_row = arguments
+    number, trips = block.number, packed.trips.chosen
+    block = Block(number, paths, *block[2:])
     if tasks & PLAY:
         seen_row = scratch_row + block.paths
         loss = read_losses(packed, block, packed.roads.prefix_losses, scratch_row)
@@ -72,31 +81,30 @@ def _write_surcharges(packed: Packed, shard: int, block: Block, t: int, seen_row
             if stamps[taken] != stamp:
                 stamps[taken] = stamp
                 first = switches.firsts[pair] + np.int64(taken) * paths
-                for p in range(paths):
-                    start, stop = (
-                        switches.starts[np.uint64(first + p)],
-                        switches.starts[np.uint64(first + p + 1)],
-                    )
-                    known[taken, p] = _surcharges(packed.roads, switches.edges, start, stop, weight)
-                    if not known[taken, p] < ENDLESS_SURCHARGE:
-                        return False
+                if not _find_surcharges(packed, shard, first, weight, known[taken, :paths]):
+                    return False
             for p in range(paths):
                 scratch[np.uint64(seen_row + level * paths + p), lane] = known[taken, p]
     return True
 
 
-@inline
-def _surcharges(roads: Roads, edges: Floats, start: int, stop: int, weight: float) -> float:
-    total = 0.0
-    for at in range(start, stop):
-        edge = edges[np.uint64(at)]
-        flow = roads.flows[edge] + weight
-        total += surcharge(roads.untolled_table, edge, flow, roads.untolled[edge])
-        if roads.days.spread:
-            total += (roads.days.factors[edge] - 1.0) * surcharge(
-                roads.cost_table, edge, flow, roads.costs[edge]
-            )
-    return total
+@helper(_nrt=False)
+def _find_surcharges(packed: Packed, shard: int, first: int, weight: float, totals: Floats) -> bool:
+    """For the switches from one path, whose entries begin at `first`. Variation scales a second part."""
+    roads, switches, raised = packed.roads, packed.trips.switches, packed.trips.switched_costs[shard]
+    starts = switches.starts[np.uint64(first) : np.uint64(first + len(totals) + 1)]
+    edges, finite = switches.edges[np.uint64(starts[0]) : np.uint64(starts[len(totals)])], True
+    for varying in range(2 if roads.days.spread else 1):
+        table, costs = (roads.cost_table, roads.costs) if varying else (roads.untolled_table, roads.untolled)
+        evaluate_some(table, edges, roads.flows, weight, raised)
+        for p in range(len(totals)):
+            total = totals[p] if varying else 0.0
+            for at in range(np.uint64(starts[p] - starts[0]), np.uint64(starts[p + 1] - starts[0])):
+                scale = roads.days.factors[edges[at]] - 1.0 if varying else 1.0
+                total += scale * rise(costs[edges[at]], raised[at])
+            totals[p] = total
+            finite &= total < ENDLESS_SURCHARGE
+    return finite
 
 
 @inline

@@ -170,7 +170,7 @@ class Costs:
         sizes[sorted(self.curves)] = [len(program) for program in programs]
         return CostTable(
             coefficients=self.coefficients[: degree + 1].copy(),
-            terms=np.column_stack([self.weights, self.capacities, self.exponents, self.limits]),
+            terms=np.stack([self.weights, self.capacities, self.exponents, self.limits]),
             irregular=np.flatnonzero((self.weights != 0) | (sizes > 0)),
             starts=offsets(sizes),
             programs=np.concatenate([np.empty((0, 2)), *programs]),

@@ -7,7 +7,10 @@ import math
 from typing import NamedTuple
 
 from hedgerow.arrays import Floats, Ints
-from hedgerow.compiled.jit import helper, kernel
+from hedgerow.compiled.elementary import raised_to
+from hedgerow.compiled.jit import helper, inline, kernel
+from hedgerow.compiled.lanes import WIDTH, where
+from hedgerow.compiled.rows import gather, rows
 from hedgerow.game.costs.polynomials import MOST_DEGREE
 from hedgerow.game.costs.program import run
 
@@ -20,7 +23,7 @@ class CostTable(NamedTuple):
     """What kernels take in place of `Costs`."""
 
     coefficients: Floats  # (degree + 1, edges), constants first. The degree is one of DEGREES
-    terms: Floats  # (edges, 4): the power's WEIGHT, CAPACITY and EXPONENT, and the domain's LIMIT
+    terms: Floats  # (4, edges): the power's WEIGHT, CAPACITY and EXPONENT, and the domain's LIMIT
     irregular: Ints  # the edges that have a power or a program
     starts: Ints  # (edges + 1), each edge's rows of `programs`
     programs: Floats  # (steps, 2)
@@ -56,6 +59,27 @@ def cost_and_slope(table: CostTable, edge: int, x: float) -> tuple[float, float]
     return cost + more_cost, slope + more_slope
 
 
+@inline
+def evaluate_some(table: CostTable, edges: Ints, flows: Floats, extra: float, out: Floats) -> None:
+    """The costs of these edges with `extra` more flow, eight at a time, which is far quicker for powers.
+
+    `edges` and `out` must be followed by WIDTH spare places, and those of `edges` must hold edges.
+    """
+    coefficients, terms = table.coefficients, table.terms
+    for row in range((len(edges) + WIDTH - 1) // WIDTH):
+        x, cost = gather(flows, edges, row) + extra, 0.0
+        for degree in range(len(coefficients) - 1, -1, -1):
+            cost = cost * x + gather(coefficients[degree], edges, row)
+        if len(table.irregular):
+            weight, capacity = gather(terms[WEIGHT], edges, row), gather(terms[CAPACITY], edges, row)
+            power = raised_to(x / capacity, gather(terms[EXPONENT], edges, row))
+            cost += where(weight != 0.0, weight * power, 0.0)
+        rows(out, row, 1)[0] = cost
+    for at in range(len(edges) if len(table.programs) else 0):
+        if table.starts[edges[at]] < table.starts[edges[at] + 1]:
+            out[at] = cost_and_slope(table, edges[at], flows[edges[at]] + extra)[0]
+
+
 @kernel(_nrt=False)
 def evaluate_rows(table: CostTable, flows: Floats, out: Floats) -> None:
     """`evaluate` for each row of `flows`."""
@@ -75,13 +99,13 @@ def _horner(coefficients: Floats, degree: int, edge: int, x: float) -> tuple[flo
 def _remainder(terms: Floats, starts: Ints, programs: Floats, edge: int, x: float) -> tuple[float, float]:
     """The value and slope of the edge's power or program."""
     x = 0.0 if x < 0 else x  # rounding can leave an emptied edge just below 0
-    if terms[edge, WEIGHT] != 0:
-        power = terms[edge, EXPONENT]
-        value = terms[edge, WEIGHT] * (x / terms[edge, CAPACITY]) ** power
+    if terms[WEIGHT, edge] != 0:
+        power = terms[EXPONENT, edge]
+        value = terms[WEIGHT, edge] * (x / terms[CAPACITY, edge]) ** power
         return value, power * value / x if x != 0 else (0.0 if power > 1 else math.inf)
     if starts[edge] == starts[edge + 1]:
         return 0.0, 0.0
-    if x >= terms[edge, LIMIT]:
+    if x >= terms[LIMIT, edge]:
         return math.inf, math.inf
     value, slope, _ = run(programs[starts[edge] : starts[edge + 1]], x)
     return value, slope

@@ -6,6 +6,7 @@ import numpy as np
 
 from hedgerow.arrays import Bools, Floats, Ints, offsets
 from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.lanes import WIDTH
 from hedgerow.game.costs.table import CostTable, cost_and_slope
 from hedgerow.game.paths.enumeration import with_room
 from hedgerow.game.paths.sets import Paths
@@ -18,7 +19,7 @@ class Switches(NamedTuple):
 
     firsts: Ints  # [pair]
     starts: Ints  # [entry], and the end
-    edges: Ints
+    edges: Ints  # and WIDTH spare ones
 
     @classmethod
     def of(cls, paths: Paths, wanted: Bools, edge_count: int) -> "Switches":
@@ -37,9 +38,7 @@ class Switches(NamedTuple):
 
 
 @inline
-def surcharge(table: CostTable, edge: int, flow: float, cost: float) -> float:
-    """How much an edge's `cost` rises when its flow becomes `flow`."""
-    raised = cost_and_slope(table, edge, flow)[0]
+def rise(cost: float, raised: float) -> float:
     return raised - cost if raised < LARGEST_COST else LARGEST_COST
 
 
@@ -61,7 +60,10 @@ def _differences(
                     count += marks[edges[at]] != taken
                 entry += 1
                 starts[entry] = count
-    return found[:count].copy()
+    padded = np.zeros(count + WIDTH, np.uint32)
+    for at in range(count):
+        padded[at] = found[at]
+    return padded
 
 
 @kernel
@@ -71,5 +73,7 @@ def _surcharges(
     totals = np.zeros(len(entries))
     for number, entry in enumerate(entries):
         for edge in switches.edges[switches.starts[entry] : switches.starts[entry + 1]]:
-            totals[number] += surcharge(table, edge, flows[edge] + weights[number], losses[edge])
+            totals[number] += rise(
+                losses[edge], cost_and_slope(table, edge, flows[edge] + weights[number])[0]
+            )
     return totals
