@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 import hedgerow as hr
+from region import region
 from timing import HEDGEROW, best_time, comparison, process_time, time_run
 
 
@@ -70,6 +71,7 @@ def measure(folder: Path, tntp: Path | None) -> Iterator[tuple[str, str]]:
             "network": network,
             "populations": populations,
         }
+    runs["A generated region of a million pairs, 20 rounds, defaults"] = region(folder, 20)
     for name, keys in runs.items():
         yield name, "{:.1f} s, {:,.0f} MB".format(*time_run(keys, folder, 1))
         if name.startswith(("The same", "Chicago")):

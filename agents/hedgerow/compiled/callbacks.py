@@ -47,9 +47,6 @@ class Callback:
         self._entry = ctypes.CFUNCTYPE(ctypes.c_int32, pointer, pointer, ctypes.c_int64, *own)(self._enter)
         self.address = int(ctypes.cast(self._entry, pointer).value or 0)
 
-    def __call__(self, *arguments: Any) -> None:
-        self.function(*arguments)
-
     def _enter(self, result: int, exception: int, record: int, *numbers: Any) -> int:
         """Numba's convention: places for the result and an exception come first, and a status returns."""
         try:

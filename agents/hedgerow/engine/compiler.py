@@ -15,7 +15,7 @@ from hedgerow.compiled.fingerprint import Survey, fingerprint
 from hedgerow.compiled.jit import DEBUGGING, configured, kernel
 from hedgerow.compiled.names import home
 from hedgerow.compiled.record import entry_point
-from hedgerow.engine.application import IN_TURN, START, TOGETHER, NoDistributionError, for_numba, for_python
+from hedgerow.engine.application import IN_TURN, TOGETHER, NoDistributionError, for_numba, for_python
 from hedgerow.engine.crowd import Crowd
 from hedgerow.engine.watchdog import WATCHDOG
 from hedgerow.errors import HedgerowError
@@ -27,25 +27,15 @@ _KERNELS: dict[tuple, Compiled] = {}
 _KEPT: list[Any] = []  # values that are known by their id, which no other may then take
 
 
-def compile_rule(rule: Rule, crowd: Crowd) -> Compiled:
-    """The kernel that applies a rule, as its code and globals now stand, to blocks; and its entry point."""
+def compile_rule(rule: Rule, crowd: Crowd) -> int:
+    """The entry point of the kernel that applies a rule, as its code and globals now stand, to blocks."""
     survey = None if rule.built_in else Survey(_content(rule))
     identity = (rule,) if survey is None or DEBUGGING else (survey.digest, *map(id, _unknown(survey)))
     key = (*identity, numba.typeof(crowd))
     if key not in _KERNELS:
         _KERNELS[key] = _make(rule, crowd, survey or Survey(_content(rule)))
     crowd.entry_points[rule] = _KERNELS[key][1]
-    return _KERNELS[key]
-
-
-def start_block(rule_kernel: Any, crowd: Crowd, block: int) -> bool:
-    """Run a rule's `start` for one block, and say whether it did its job."""
-    try:
-        WATCHDOG.run(rule_kernel, (crowd, block, 0, 0, START, 0.0))
-    except Exception as error:
-        crowd.raised[next(address for each, address in _KERNELS.values() if each is rule_kernel)] = error
-        return False
-    return True
+    return crowd.entry_points[rule]
 
 
 def why_failed(rule: Rule, crowd: Crowd) -> str:

@@ -9,7 +9,7 @@ from hedgerow.arrays import Floats, Ints, ranges
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.assembly import blank_frames, blank_records
-from hedgerow.engine.compiler import compile_rule, start_block
+from hedgerow.engine.compiler import compile_rule
 from hedgerow.engine.copies import can_copy
 from hedgerow.engine.failures import explain
 from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
@@ -20,8 +20,10 @@ from hedgerow.engine.sampling import play_sampled_block
 from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.stack import Stack
+from hedgerow.engine.starting import start_blocks
 from hedgerow.engine.threads import Threads
 from hedgerow.engine.timetable import Timetable
+from hedgerow.engine.watchdog import WATCHDOG
 from hedgerow.errors import HedgerowError
 from hedgerow.play.order import AVERAGED, FIGURES, GAMMA
 from hedgerow.play.rerouting import LOG_WEIGHT
@@ -63,9 +65,6 @@ class Engine:
         self._packed.columns.departed[:] = state.round + 1, departed[~state.cells.is_open].sum()
         pack(state, populations, seats, self._packed)
         self._link()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_rules": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -262,9 +261,7 @@ class Engine:
     def _link(self) -> None:
         """Find the kernels' addresses, which hold only in this process."""
         packed, methods = self._packed, self.populations.methods
-        self._rules, packed.methods["rule"] = zip(
-            *(compile_rule(each.rule, packed.crowd) for each in methods), strict=True
-        )
+        packed.methods["rule"] = [compile_rule(each.rule, packed.crowd) for each in methods]
         packed.entries[RECORD] = entry_point(record, packed, self._frames, 0)
         packed.entries[SHARD] = entry_point(play_shard, packed, 0, 0, 0)
         if any(method.sampled for method in methods):
@@ -292,12 +289,10 @@ class Engine:
             self._unloaded.update(self._shards())
 
     def _start_blocks(self, numbers: Ints) -> None:
-        crowd = self._packed.crowd
-        for number, method in zip(numbers.tolist(), crowd.blocks["method"][numbers].tolist(), strict=True):
-            if not start_block(self._rules[method], crowd, number):
-                self._packed.faults[0] = number + 1
-                self.failure = self._explain(BAD_RULE)
-                raise HedgerowError(self.failure)
+        if fault := WATCHDOG.run(start_blocks, (self._packed, numbers)):
+            self._packed.faults[0] = fault
+            self.failure = self._explain(BAD_RULE)
+            raise HedgerowError(self.failure)
 
     def _row(self, rows: Floats, agent: int) -> Floats:
         first = self._seats.layout.cells[agent]

@@ -12,7 +12,7 @@ from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record
-from hedgerow.compiled.rows import rows
+from hedgerow.compiled.rows import prefetch, rows
 from hedgerow.game.paths.sets import Paths
 
 ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
@@ -42,7 +42,8 @@ class PrefixTree(Record):
             leaves=np.empty(numbers.shape, np.uint32),
         )
         tops, levels = np.empty(edge_count, np.uint32), np.empty(paths.lengths.max() + 2, np.int64)
-        _grow(paths.edge_starts, paths.edges, numbers, shard_rows, tops, levels, nodes, tree)
+        trail = np.zeros(len(levels), np.uint32)
+        _grow(paths.edge_starts, paths.edges, numbers, shard_rows, tops, levels, trail, nodes, tree)
         return replace(
             tree, parents=tree.parents[: tree.starts[-1]].copy(), edges=tree.edges[: tree.starts[-1]].copy()
         )
@@ -56,21 +57,25 @@ def _grow(
     shard_rows: Ints,
     tops: Ints,
     levels: Ints,
+    trail: Ints,
     nodes: Ints,
     tree: PrefixTree,
 ) -> None:
-    """Fill the tree, a shard at a time. `tops`, `levels` and `nodes` are scratch."""
+    """Fill the tree, a shard at a time. The four arrays before it are scratch."""
     for shard in range(len(shard_rows) - 1):
         for edge in range(len(tops)):
             tops[edge] = 0
         for root in range(ROOTS):
             _add_node(nodes, root, root, 0, 0, 0)
-        count = ROOTS
+        count, before = ROOTS, edges[:0]
         for row in range(shard_rows[shard], shard_rows[shard + 1]):
             for lane in range(numbers.shape[1]):
                 path = numbers[row, lane]
                 route = edges[edge_starts[path] : edge_starts[path + 1]]
-                tree.leaves[row, lane], count = _insert(route, tops, nodes, count, tree.starts[shard])
+                prefetch(edges, edge_starts[numbers[min(row + 2, len(numbers) - 1), lane]])
+                count = _insert(route, _shared(route, before), trail, tops, nodes, count, tree.starts[shard])
+                tree.leaves[row, lane] = trail[len(route)]
+                before = route
         tree.starts[shard + 1] = tree.starts[shard] + count
         _order_by_depth(nodes[:count], levels, tree, tree.starts[shard])
         for row in range(shard_rows[shard], shard_rows[shard + 1]):
@@ -79,10 +84,22 @@ def _grow(
 
 
 @inline
-def _insert(route: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> tuple[int, int]:
-    """A route's leaf, and the new count of nodes. `tops` finds the root's many children."""
-    node = np.uint32(0)
-    for depth in range(len(route)):
+def _shared(route: Ints, other: Ints) -> int:
+    """How many edges the two begin with in common."""
+    for at in range(min(len(route), len(other))):
+        if route[at] != other[at]:
+            return at
+    return min(len(route), len(other))
+
+
+@inline
+def _insert(route: Ints, shared: int, trail: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> int:
+    """Put a route's nodes in the trail, after those that it shares with the last. Returns the count of all.
+
+    `tops` finds the root's many children.
+    """
+    node = trail[shared]
+    for depth in range(shared, len(route)):
         edge = np.uint32(route[depth])
         child = nodes[node, FIRST_CHILD] if depth else tops[edge]
         while child and nodes[child, EDGE] != edge:
@@ -95,8 +112,8 @@ def _insert(route: Ints, tops: Ints, nodes: Ints, count: int, first: int) -> tup
             nodes[node, FIRST_CHILD] = child
             if not depth:
                 tops[edge] = child
-        node = child
-    return int(node), count
+        node = trail[depth + 1] = child
+    return count
 
 
 @inline

@@ -13,7 +13,6 @@ from hedgerow.arrays import Bools, Floats, Ints, reduce_runs
 from hedgerow.compiled.jit import kernel
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record, call
-from hedgerow.engine.application import START
 from hedgerow.engine.copies import Copies
 from hedgerow.engine.frames import RECORDED, Frames
 from hedgerow.engine.links import Links, put_back
@@ -21,6 +20,7 @@ from hedgerow.engine.records import RECORD, WINDOW, Packed
 from hedgerow.engine.rounds import FINISHED, play_rounds
 from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
+from hedgerow.engine.starting import start_blocks
 from hedgerow.engine.timetable import Timetable
 from hedgerow.play.cells import proportional
 from hedgerow.population import Populations
@@ -123,7 +123,7 @@ class Stack:
         runs = np.minimum(first + np.arange(self._copies.count), self.count - 1).reshape(-1, WIDTH)
         for array, values in self._starts:
             self._copies.by_copy(array)[:] = values[runs]
-        _start_rules(self._wide)
+        start_blocks(self._wide, np.arange(len(self._wide.crowd.blocks)))
         play_shard(self._wide, 0, 0, 0)
 
     def _ending(self, sound: bool) -> tuple[np.ndarray, ...]:
@@ -156,13 +156,6 @@ def _arrays(record: Record) -> Iterator[np.ndarray]:
             yield from _arrays(value)
         elif isinstance(value, np.ndarray) and value.size and field.name not in ("timetable", "blocks"):
             yield value
-
-
-@kernel(_nrt=False)
-def _start_rules(wide: Packed) -> None:
-    for number in range(len(wide.crowd.blocks)):
-        rule = wide.methods[wide.crowd.blocks[number].method].rule
-        call(rule, (wide.crowd, number, np.int64(0), np.int64(0), np.int64(START), 0.0))
 
 
 @kernel(_nrt=False)

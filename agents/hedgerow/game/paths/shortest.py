@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from hedgerow.arrays import Floats, Ints, offsets
-from hedgerow.compiled.jit import kernel
+from hedgerow.compiled.jit import inline, kernel
 from hedgerow.errors import HedgerowError
 from hedgerow.game.network import Demand, Game, Network
+from hedgerow.game.paths.enumeration import with_room
 from hedgerow.game.paths.sets import Paths, as_rows
 from hedgerow.game.paths.trees import ENDLESS, WIDTH, Graph, Trees, grow
 
@@ -125,26 +126,32 @@ def _trace(
     tails: Ints, backward: bool, least: Floats, trees: Trees, pairs: Ints, leaves: Ints, columns: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """The arrays of the Paths that cost less than `least`, which is overwritten with their costs."""
-    distances, parents = trees.distances, trees.parents
     pair_starts, edge_starts = np.empty(len(pairs) + 1, np.int64), np.empty(len(pairs) + 1, np.int64)
-    count = pair_starts[0] = edge_starts[0] = 0
+    edges, route = np.empty(64, np.int32), np.empty(len(trees.parents), np.int32)
+    count = pair_starts[0] = edge_starts[0] = np.int64(0)
     for at, pair in enumerate(pairs):
-        node, column = leaves[at], columns[at]
-        if distances[node, column] < least[pair]:
-            least[pair], length = distances[node, column], 0
-            while parents[node, column] >= 0:
-                node, length = tails[parents[node, column]], length + 1
-            edge_starts[count + 1] = edge_starts[count] + length
+        node, column = np.uint32(leaves[at]), np.uint32(columns[at])
+        if trees.distances[node, column] < least[pair]:
+            least[pair] = trees.distances[node, column]
+            start, length = edge_starts[count], _climb(tails, trees.parents, node, column, route)
+            edges = with_room(edges, start + length)
+            for step in range(length):
+                edges[np.uint64(start + step)] = route[np.uint64(step if backward else length - 1 - step)]
             count += 1
+            edge_starts[count] = start + length
         pair_starts[at + 1] = count
-    edges = np.empty(edge_starts[count], np.int32)
-    for at in range(len(pairs)):
-        node, column = leaves[at], columns[at]
-        start, stop = edge_starts[pair_starts[at]], edge_starts[pair_starts[at + 1]]
-        for step in range(stop - start):
-            edges[start + step if backward else stop - 1 - step] = parents[node, column]
-            node = tails[parents[node, column]]
-    return pair_starts, edge_starts[: count + 1], edges
+    return pair_starts, edge_starts[: count + 1], edges[: edge_starts[count]]
+
+
+@inline
+def _climb(tails: Ints, parents: Ints, node: int, column: int, route: Ints) -> int:
+    """List the edges from a node up to its tree's root, and count them."""
+    length, edge = 0, parents[node, column]
+    while edge >= 0:
+        route[np.uint64(length)] = edge
+        edge = parents[np.uint32(tails[np.uint32(edge)]), column]
+        length += 1
+    return length
 
 
 @kernel(_nrt=False)
