@@ -1,10 +1,23 @@
-"""Putting off Ctrl-C until work is at a point from which it can go on. A second one acts at once."""
+"""Putting off what would break into work: the garbage collector, and a first Ctrl-C."""
 
+import gc
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Around making very many objects, which the collector would go over again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class uninterrupted:

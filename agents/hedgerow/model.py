@@ -1,6 +1,5 @@
 """The Mesa model."""
 
-import gc
 import numbers
 import operator
 from collections.abc import Collection
@@ -15,7 +14,7 @@ import pyarrow as pa
 from hedgerow.arrays import Floats
 from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError
-from hedgerow.interrupts import uninterrupted
+from hedgerow.interrupts import uncollected, uninterrupted
 from hedgerow.player import Player
 from hedgerow.recording.ending import last_rows
 from hedgerow.recording.facts import describe_play, describe_run
@@ -242,9 +241,7 @@ class RoutingModel(mesa.Model):
         if self._players_made:
             return
         self._players_made = True
-        collecting = gc.isenabled()
-        gc.disable()  # it would go over the growing crowd again and again
-        try:
+        with uncollected():
             for population, section in enumerate(self.settings.populations.values()):
                 kind, parameters = section.rule.player, section.rule.parameters
                 for number in self.scheduler.populations.agents_of(population):
@@ -253,6 +250,3 @@ class RoutingModel(mesa.Model):
                         self.scheduler.learners[number] = kind(self, number, **parameters)
                     else:
                         Player(self, number)
-        finally:
-            if collecting:
-                gc.enable()

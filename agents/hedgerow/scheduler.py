@@ -13,9 +13,10 @@ from hedgerow.engine.frames import RECORDED
 from hedgerow.engine.timetable import Timetable
 from hedgerow.errors import HedgerowError, located
 from hedgerow.interrupts import uninterrupted
-from hedgerow.play.discovery import better_paths, next_look, paths_at_restart, regret_shortfalls, take_up
+from hedgerow.play.discovery import better_paths, next_look, paths_at_restart, take_up
 from hedgerow.play.log import Log
 from hedgerow.play.rerouting import Rerouted, reroute, with_paths
+from hedgerow.play.shortfalls import Shortfalls
 from hedgerow.play.state import State
 from hedgerow.population import Populations
 from hedgerow.recording.limits import check_growth
@@ -149,10 +150,8 @@ class Scheduler:
         if not (self._discovering and name.endswith("_regret")):
             return engine.figure(agent, name)
         if self._shortfalls[0] != engine.round:
-            found = regret_shortfalls(
-                self.populations, engine.conditions, engine.cells, engine.mean_losses()[None]
-            )
-            self._shortfalls = engine.round, found
+            found = Shortfalls(self.populations, engine.conditions, engine.cells)
+            self._shortfalls = engine.round, found.of_regrets(engine.mean_losses()[None])
         return engine.figure(agent, name) + self._shortfalls[1][name].item(engine.cells.pairs[agent])
 
     @contextmanager

@@ -16,6 +16,7 @@ from numba.core.registry import CPUDispatcher
 
 from hedgerow.compiled.cache import DiskCache
 from hedgerow.compiled.drafts import DraftCompiler
+from hedgerow.interrupts import uncollected
 
 DEBUGGING = bool(numba.config.DISABLE_JIT)
 
@@ -33,12 +34,13 @@ def kernel(function: Callable | None = None, /, *, cached: bool = True, **option
 def helper(function: Callable | None = None, /, *, in_python: Callable | None = None, **options: Any) -> Any:
     """A function for kernels to call. It compiles sooner, for want of a Python entry point.
 
-    Called from Python, it runs as Python, or `in_python` runs in its place.
+    Called from Python, it runs as Python, or `in_python` runs in its place. One that `may_recurse` gets
+    machine code of its own, which Numba needs for that.
     """
     if function is None:
         return functools.partial(helper, in_python=in_python, **options)
     usual = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiler = DraftCompiler if options.get("forceinline") else Compiler
+    compiler = Compiler if options.pop("may_recurse", False) else DraftCompiler
     compiled = _Helper(function, {}, usual | options, compiler)
     compiled.in_python = in_python or function
     return compiled
@@ -64,7 +66,7 @@ def configured(setting: str, value: Any) -> Iterator[None]:
 
 class _Kernel(CPUDispatcher):
     def compile(self, signature: Any) -> Any:
-        with configured("DISABLE_JIT", 0):
+        with configured("DISABLE_JIT", 0), uncollected():
             return super().compile(signature)
 
 

@@ -1,4 +1,4 @@
-"""Drivers who find their own paths, and their regret against every path of the network."""
+"""Drivers who find their own paths."""
 
 import bisect
 from collections import defaultdict
@@ -86,30 +86,6 @@ def _open_accounts(state: State, pairs: Ints, new: Ints, found: Paths, schedules
     by_account = beyond[schedules, np.arange(len(pairs))], beyond[ONE], beyond[GAMMA]
     for totals, extra in zip(state.accounts.totals, by_account, strict=True):
         totals[new] = reduce_runs(np.minimum, np.where(is_open, totals[numbers], np.inf), paths.sizes) + extra
-
-
-def shortfalls(populations: Populations, conditions: Conditions, cells: Cells, mean_losses: Floats) -> Floats:
-    """[row, pair]: what the network's best path saves on the pair's own best, for pairs that discover.
-
-    Added to the regret against a pair's own paths, it gives the regret against the whole network.
-    """
-    counted = populations.opening.path_sets.discovers & ~conditions.stranded
-    rows = np.nan_to_num(mean_losses)  # where no round has had any weight, regret is empty anyway
-    own, best = cells.paths.least(rows, cells.is_open), conditions.search.costs(rows)
-    return np.maximum(np.subtract(own, best, out=np.zeros(own.shape), where=counted), 0.0)
-
-
-def regret_shortfalls(
-    populations: Populations, conditions: Conditions, cells: Cells, mean_losses: Floats
-) -> dict[str, Floats]:
-    """The shortfalls of each kind of regret, from the edges' mean losses by [row, weight, edge]."""
-    schedules = populations.pair_schedules
-    discounted = np.zeros((len(mean_losses), len(schedules)))
-    for schedule in np.flatnonzero(np.bincount(schedules, populations.opening.path_sets.discovers)):
-        found = shortfalls(populations, conditions, cells, mean_losses[:, schedule])
-        np.copyto(discounted, found, where=schedules == schedule)
-    plain = shortfalls(populations, conditions, cells, mean_losses[:, ONE])
-    return {"discounted_regret": discounted, "average_regret": plain}
 
 
 def paths_at_restart(

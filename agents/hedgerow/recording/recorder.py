@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ import pyarrow as pa
 from hedgerow.arrays import Ints
 from hedgerow.engine.engine import Engine
 from hedgerow.engine.frames import RECORDED
+from hedgerow.play.shortfalls import Shortfalls
 from hedgerow.recording.tables import Context, TableMaker
 from hedgerow.recording.thinning import Thinning
 
@@ -80,7 +81,7 @@ class Recorder:
 
     def flush(self, engine: Engine, only_full: bool = False, before: int | None = None) -> None:
         self._note_contexts(engine)
-        searched: dict[bytes, Any] = {}
+        searched = Shortfalls(engine.populations, self.context.conditions, engine.cells)
         for table, contexts in self._contexts.items():
             if not contexts or (only_full and not engine.is_full(table)):
                 continue
@@ -106,7 +107,7 @@ class Recorder:
         """The latest round's rows, as the last of a run. They stay out of the sink."""
         self.hold_latest(engine)
         engine.record_latest(sum(1 << RECORDED.index(table) for table in tables))
-        searched: dict[bytes, Any] = {}
+        searched = Shortfalls(engine.populations, context.conditions, engine.cells)
         return {
             table: TableMaker(engine, [context], engine.take_frames(table), searched).make(table)
             for table in tables

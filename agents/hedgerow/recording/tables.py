@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from hedgerow.arrays import Floats, Ints
 from hedgerow.engine.engine import Engine
-from hedgerow.play.discovery import regret_shortfalls, shortfalls
 from hedgerow.play.order import FIGURES, GAMMA
+from hedgerow.play.shortfalls import Shortfalls
 from hedgerow.population import Populations
 from hedgerow.results.columns import edge_columns, named, table_of
 from hedgerow.scenario.path_sets import Reference
@@ -40,10 +40,9 @@ class TableMaker:
     """One method for each table. Arrays are by [frame, item], or by item where all frames agree."""
 
     def __init__(
-        self, engine: Engine, contexts: list[Context], frames: dict[str, Floats], searched: dict[bytes, Any]
+        self, engine: Engine, contexts: list[Context], frames: dict[str, Floats], shortfalls: Shortfalls
     ) -> None:
-        """`searched` lets tables of the same rounds share their searches of the network."""
-        self.searched = searched
+        self.shortfalls = shortfalls
         self.engine = engine
         self.contexts = contexts
         self.frames = frames
@@ -65,8 +64,7 @@ class TableMaker:
         holds = self._of_references(lambda reference: reference.paths_hold_equilibrium) == 1
         potential, bound = self._potential(flows), frames["regret"]
         if frames["mean_losses"].size:
-            beyond = shortfalls(self.drivers, self.conditions, self.cells, self._mean_losses[:, GAMMA])
-            bound = bound + _total(masses * beyond)
+            bound = bound + _total(masses * self.shortfalls.at(self._mean_losses[:, GAMMA]))
         return {
             "potential": potential,
             "potential_gap": potential - np.where(np.isnan(best), self.contexts[0].optimal_potential, best),
@@ -219,15 +217,9 @@ class TableMaker:
     def _mean_losses(self) -> Floats:
         return self.frames["mean_losses"].reshape(len(self.contexts), -1, len(self.cells.network.tails))
 
-    @cached_property
+    @property
     def _shortfalls(self) -> dict[str, Floats]:
-        if not self.frames["mean_losses"].size:
-            return {}
-        if (rounds := self.frames["round"].tobytes()) not in self.searched:
-            self.searched[rounds] = regret_shortfalls(
-                self.drivers, self.conditions, self.cells, self._mean_losses
-            )
-        return self.searched[rounds]
+        return self.shortfalls.of_regrets(self._mean_losses) if self.frames["mean_losses"].size else {}
 
     @cached_property
     def _names(self) -> pa.Array:

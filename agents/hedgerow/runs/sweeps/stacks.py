@@ -8,6 +8,7 @@ import pyarrow as pa
 from hedgerow.arrays import Ints
 from hedgerow.engine.frames import RECORDED
 from hedgerow.engine.stack import Stacked
+from hedgerow.play.shortfalls import Shortfalls
 from hedgerow.population import Populations
 from hedgerow.recording.tables import TableMaker, agents_table
 from hedgerow.runs.sweeps.batches import Runs
@@ -46,10 +47,11 @@ def play_stack(runs: Runs, scheduler: Scheduler, go_on: Callable[[], None]) -> R
 
 def _tables(scheduler: Scheduler, played: Stacked) -> dict[str, pa.Table]:
     engine, tables = scheduler.engine, {}
+    searched = Shortfalls(engine.populations, engine.conditions, engine.cells)
     for table, by_run in played.frames.items():
         frames = by_run.reshape(-1, by_run.shape[-1])
         contexts = [scheduler.recorder.context] * len(frames)
-        tables[table] = TableMaker(engine, contexts, engine.parts_of(table, frames), {}).make(table)
+        tables[table] = TableMaker(engine, contexts, engine.parts_of(table, frames), searched).make(table)
     return tables
 
 
