@@ -24,6 +24,7 @@ import platformdirs
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 SOURCE_ROOT = Path(__file__).parents[2]
 CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("hedgerow"))
@@ -38,7 +39,7 @@ class DiskCache(NullCache):
         self._name = f"{function.__module__}.{function.__qualname__}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that our kernels need of `context.refresh`, which takes 0.1 s
         with suppress(Exception):  # whatever is wrong with an entry, compiling mends it
             content = self._file(signature, context.codegen()).read_bytes()
             if hashlib.sha256(content[CHECKSUM_BYTES:]).digest() == content[:CHECKSUM_BYTES]:

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import numba
+from numba.core.registry import cpu_target
 
 from hedgerow.compiled.adoption import is_foreign
 from hedgerow.compiled.cache import is_cached, source_digest
@@ -84,6 +85,7 @@ def _make(rule: Rule, crowd: Crowd, survey: Survey) -> Compiled:
     name = secrets.token_hex(16) if unknown else fingerprint([survey.digest, *ours])
     if not rule.built_in:
         WATCHDOG.arm()
+        cpu_target.target_context.refresh()  # its cached code may call on any part of Numba
     with nullcontext() if rule.built_in else configured("BOUNDSCHECK", 1):
         return _compile(rule, crowd, name, cached=not unknown)
 
