@@ -32,6 +32,7 @@ def compare() -> Iterator[Row]:
     yield from _features("10,000 agents", crowd)
     yield from _features("20 agents", hr.Scenario(**HubGame.random(2, 4).keys(10, 300_000, 0)))
     yield _assigning(hr.Scenario(**HubGame.random(2, 4).keys(50_000, 10**6, 0)))
+    yield _looking(hr.Scenario(**HubGame.random(2, 4).keys(500, 2000, 0)).replace({"record.every": 1}))
     if "HEDGEROW_DATA" not in os.environ:
         return
     for name in CITIES:
@@ -107,3 +108,15 @@ def _assigning(scenario: hr.Scenario) -> Row:
 
     seconds = [best_time(partial(play, assigning))[0] for assigning in (False, True)]
     return comparison("Assigning one of 100,000 distributions each step", "plain `step()`", *seconds)
+
+
+def _looking(scenario: hr.Scenario) -> Row:
+    model, looking, copying = hr.RoutingModel(scenario), 0.0, 0.0
+    while model.running:
+        model.step()
+        seconds, results = best_time(model.results, 1)
+        looking += seconds
+        for name in results.names:
+            copying += best_time(results.arrow(name).combine_chunks, 1)[0]
+    work = "`model.results()` after each of 2,000 steps, 1,000 agents"
+    return comparison(work, "copying the tables", copying, looking)

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 import hedgerow as hr
-from region import region
+from region import reading_times, region
 from timing import HEDGEROW, best_time, comparison, process_time, time_run
 
 
@@ -76,6 +76,7 @@ def measure(folder: Path, tntp: Path | None) -> Iterator[tuple[str, str]]:
         yield name, "{:.1f} s, {:,.0f} MB".format(*time_run(keys, folder, 1))
         if name.startswith(("The same", "Chicago")):
             yield "Its report", _report(folder)
+    yield "Reading its trips", reading_times(folder)
 
 
 def _report(folder: Path) -> str:

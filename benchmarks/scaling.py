@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import hedgerow as hr
 from hedgerow.learning.rules import RULES
 from peers import HubGame
@@ -59,11 +61,21 @@ def measure() -> Iterator[tuple[str, str]]:
         f"{name} {round_time(scenario, 1) / round_time(scenario, 2):.2f}×" for name, scenario in sizes.items()
     )
     yield "Two threads against one", ", ".join(gains)
+    yield "Solving one pair with 4,000 paths in use", f"{_parallel_roads(4000):.2f} s"
     building, model = best_time(partial(hr.RoutingModel, hubs(2, 500_000, 1)), 2)
     yield (
         "A model of a million agents",
         f"{building:.2f} s, and {best_time(lambda: model.agents, 1)[0]:.1f} s more for Mesa's objects",
     )
+
+
+def _parallel_roads(count: int) -> float:
+    slopes = np.random.default_rng(0).uniform(0.5, 2, count)
+    edges = [{"from": "s", "to": "t", "cost": f"{slope} * x"} for slope in slopes]
+    scenario = hr.Scenario(network={"edges": edges}, populations={"all": {"origin": "s", "destination": "t"}})
+    seconds, solution = best_time(partial(hr.solve, scenario), 2)
+    np.testing.assert_allclose(solution.edges.flow, 1 / slopes / (1 / slopes).sum(), rtol=1e-8)
+    return seconds
 
 
 def _cost(scenario: hr.Scenario) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """Drivers who each take one path."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -60,3 +62,22 @@ def test_sampling_at_a_falling_rate_is_no_noise_floor():
         rounds=2000, network={"name": "grid", "size": [4, 4]}, populations={"all": drivers}
     )
     assert hr.run(scenario).verdict["outcome"] in ("approaching", "undecided")
+
+
+def test_regret_on_a_city_with_fractional_powers_is_that_of_switching_alone(tntp):
+    links, trips = (tntp / f"Barcelona/Barcelona_{part}.tntp" for part in ("net", "trips"))
+    drivers = {"trips": trips, "paths": "equilibrium", "sample": True}
+    results = hr.run(hr.Scenario(rounds=1, network={"file": links}, populations={"all": drivers}))
+    rows = links.read_text().split("<END OF METADATA>")[1].splitlines()
+    _, _, capacity, _, time, b, power, *_ = np.loadtxt(rows, comments=("~", ";")).T
+    numbers = {label: number for number, label in enumerate(results.edges.edge)}
+    flows, masses, regrets = results.edges.flow.to_numpy(), results.agents.mass.to_numpy(), []
+    for agent, own in results.strategies.groupby("agent"):
+        routes = [[numbers[f"{u}>{v}"] for u, v in pairwise(path.split(">"))] for path in own.path]
+        taken, losses = own.chosen.to_numpy().argmax(), []
+        for route in routes:
+            x = flows[route] + masses[agent - 1] * ~np.isin(route, routes[taken])
+            losses.append((time[route] * (1 + b[route] * (x / capacity[route]) ** power[route])).sum())
+        regrets.append(losses[taken] - min(losses))
+    assert max(regrets) > 1
+    np.testing.assert_allclose(results.regret.average_regret, regrets, rtol=1e-12, atol=1e-12)

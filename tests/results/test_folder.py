@@ -1,6 +1,7 @@
 """Writing tables into a folder."""
 
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -142,3 +143,23 @@ def test_a_stopped_sweep_of_format_1_goes_on(tmp_path, file_format):
     assert hr.load(out).rounds.potential.tolist() == expected
     assert hr.load(out).failures.empty
     assert {file.suffix for file in out.glob("[a-z]*")} == {".json", ".npz", f".{file_format}"}
+
+
+@both_formats
+def test_large_tables_have_the_same_bytes_however_they_were_cut(tmp_path, file_format):
+    rng, count = np.random.default_rng(0), 300_000
+    labels = named([f"path {number}, and a long one" for number in range(count)], rng.permutation(count))
+    noise = pa.array(rng.normal(size=count), mask=rng.random(count) < 0.1)
+    whole = pa.table({"round": np.arange(count), "path": labels, "noise": noise, "level": np.ones(count)})
+    for name, cuts in {"whole": [], "parts": np.sort(rng.integers(count, size=6))}.items():
+        with Folder(tmp_path / name) as folder:
+            folder.begin({"kind": "run"}, ["paths"], file_format, overwrite=False)
+            for start, stop in pairwise([0, *cuts, count]):
+                folder.append("paths", whole[start:stop])
+            folder.finish()
+    one, other = (tmp_path / name / f"paths.{file_format}" for name in ("whole", "parts"))
+    assert one.read_bytes() == other.read_bytes()
+    assert hr.load(tmp_path / "parts").arrow("paths").equals(with_plain_text(whole))
+    if file_format == "parquet":
+        assert pl.read_parquet(other).to_arrow().equals(with_plain_text(whole))
+        assert pq.read_metadata(other).row_group(0).column(3).total_compressed_size < count

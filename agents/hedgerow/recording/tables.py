@@ -235,7 +235,7 @@ def agents_table(populations: Populations) -> pa.Table:
         population=named(populations.names, populations.owners[agents]),
         origin=named(game.network.nodes, game.demand.origins[pairs]),
         destination=named(game.network.nodes, game.demand.destinations[pairs]),
-        mass=(game.demand.masses / populations.pair_agents)[pairs],
+        mass=populations.first_masses[pairs],
         rate_factor=populations.rate_factors.flatten(),
     )
 
