@@ -130,6 +130,22 @@ def test_a_helper_that_calls_itself_works_in_a_second_process():
         assert float(subprocess.check_output([sys.executable, "-c", script])) == 0.2
 
 
+def after_even(n):
+    if n == 0:
+        return 0.25
+    return after_odd(n - 1)
+
+
+def after_odd(n):
+    if n == 0:
+        return 0.75
+    return after_even(n - 1)
+
+
+def test_helpers_may_call_each_other():
+    assert share_under(setting(lambda: after_even(3))) == 0.75
+
+
 def test_overloads_of_like_stubs_are_two_rules():
     def overloaded(share):
         def stub():

@@ -67,9 +67,9 @@ class Adoption:
 
     def _compiled(self, copy: FunctionType, given: Any, options: dict[str, Any]) -> Any:
         if not is_jitted(given):
-            return helper(copy, may_recurse=True, **options)
+            return helper(copy, **options)
         own = {"error_model": "python"} | given.targetoptions | {"parallel": False, "boundscheck": True}
-        compiled = helper(copy, may_recurse=True, **own | options)
+        compiled = helper(copy, **own | options)
         compiled.locals.update(given.locals)
         if not given._can_compile:
             self._typed.append((compiled, given))
