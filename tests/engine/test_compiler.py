@@ -146,6 +146,14 @@ def test_helpers_may_call_each_other():
     assert share_under(setting(lambda: after_even(3))) == 0.75
 
 
+def test_a_rule_can_print_an_agents_numbers(capsys):
+    def update(agent):
+        print(agent.loss[1])
+
+    share_under(update)
+    assert set(capsys.readouterr().out.split()) == {"2.0"}
+
+
 def test_overloads_of_like_stubs_are_two_rules():
     def overloaded(share):
         def stub():

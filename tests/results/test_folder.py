@@ -163,3 +163,17 @@ def test_large_tables_have_the_same_bytes_however_they_were_cut(tmp_path, file_f
     if file_format == "parquet":
         assert pl.read_parquet(other).to_arrow().equals(with_plain_text(whole))
         assert pq.read_metadata(other).row_group(0).column(3).total_compressed_size < count
+
+
+@both_formats
+def test_a_disk_that_refuses_a_table_says_why(tmp_path, file_format):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+    try:
+        with Folder(tmp_path) as folder, pytest.raises(OSError, match="too large"):
+            folder.begin({"kind": "run"}, ["rounds"], file_format, overwrite=False)
+            folder.append("rounds", pa.table({"x": np.random.default_rng(0).normal(size=200_000)}))
+            save_count(folder, 1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -126,3 +126,15 @@ def test_runs_and_solutions_give_their_graph(tmp_path):
     scenario = parallel("x", "1")
     for results, flows in ((hr.run(scenario.replace({"rounds": 1}), tmp_path), 0.5), (hr.solve(scenario), 1)):
         assert max(flow for *_, flow in results.graph().edges(data="flow")) == pytest.approx(flows)
+
+
+@pytest.mark.parametrize("file_format", ["csv", "parquet"])
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, file_format):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    scenario = icml({"rounds": 3})
+    hr.run(scenario, "~/run", format=file_format).save("~/copy")
+    hr.sweep(scenario.replace({"sweep.replicates": 2}), "~/sweep", format=file_format)
+    assert hr.load("~/copy").rounds.equals(hr.run(scenario).rounds)
+    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["copy", "run", "sweep"]
+    assert not (tmp_path / "~").exists()

@@ -66,6 +66,7 @@ class Adoption:
         return compiled
 
     def _compiled(self, copy: FunctionType, given: Any, options: dict[str, Any]) -> Any:
+        options = {"may_recurse": True} | options
         if not is_jitted(given):
             return helper(copy, **options)
         own = {"error_model": "python"} | given.targetoptions | {"parallel": False, "boundscheck": True}

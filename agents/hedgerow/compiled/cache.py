@@ -26,8 +26,6 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from hedgerow.compiled.drafts import RECURSION
-
 SOURCE_ROOT = Path(__file__).parents[2]
 CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("hedgerow"))
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -53,7 +51,7 @@ class DiskCache(NullCache):
         if result.library.has_dynamic_globals or result.lifted:  # it holds addresses in this process
             return
         payload = serialize.dumps(result._reduce())
-        if RECURSION.encode() in payload:  # Numba links such a call only as it compiles
+        if b".numba.unresolved$" in payload:  # a recursive call, which Numba links only as it compiles
             return
         file = self._file(signature, result.codegen)
         draft = file.with_suffix(f".{secrets.token_hex(8)}")

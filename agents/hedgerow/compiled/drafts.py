@@ -10,8 +10,6 @@ import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-RECURSION = ".numba.unresolved$"  # marks a call to a function that was unfinished, and needs machine code
-
 
 class DraftCompiler(Compiler):
     def __init__(self, typing: Any, target: Any, library: Any, *others: Any) -> None:
@@ -23,11 +21,7 @@ class _Draft(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         """Keep the code for callers, and leave to be compiled only the variables that Numba will set."""
-        code = self._final_module
-        if any(each.name.startswith(RECURSION) for each in code.global_variables):
-            super()._optimize_final_module()
-            return
-        self._shared_module = code
+        code = self._shared_module = self._final_module
         for function in code.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
                 function.linkage = "linkonce_odr"

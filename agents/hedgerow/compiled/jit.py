@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numba
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
@@ -33,12 +34,14 @@ def kernel(function: Callable | None = None, /, *, cached: bool = True, **option
 def helper(function: Callable | None = None, /, *, in_python: Callable | None = None, **options: Any) -> Any:
     """A function for kernels to call. It compiles sooner, for want of a Python entry point.
 
-    Called from Python, it runs as Python, or `in_python` runs in its place.
+    Called from Python, it runs as Python, or `in_python` runs in its place. One that `may_recurse` gets
+    machine code of its own, which Numba needs for that.
     """
     if function is None:
         return functools.partial(helper, in_python=in_python, **options)
     usual = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiled = _Helper(function, {}, usual | options, DraftCompiler)
+    compiler = Compiler if options.pop("may_recurse", False) else DraftCompiler
+    compiled = _Helper(function, {}, usual | options, compiler)
     compiled.in_python = in_python or function
     return compiled
 

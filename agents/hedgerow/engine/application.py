@@ -33,7 +33,7 @@ def for_numba(rule: Rule, lanes: tuple, name: str) -> Callable:
     """`_apply`, ready to be compiled. `name` stands for the rule's code and all that it uses."""
     adoption = Adoption(name)
     own = {
-        "_update": adoption.adopt(rule.update, forceinline=True),
+        "_update": adoption.adopt(rule.update, forceinline=True, may_recurse=False),
         "_start": adoption.adopt(rule.start),
         "block_at": inline(block_at.py_func),  # not the one that other kernels share, which checks no bounds
         "_LANES": lanes,

@@ -1,5 +1,6 @@
 """A kernel for each rule, which is always the rule's code as it now stands; and words for its failures."""
 
+import inspect
 import re
 import secrets
 import traceback
@@ -87,17 +88,23 @@ def _make(rule: Rule, crowd: Crowd, survey: Survey) -> Compiled:
         WATCHDOG.arm()
         cpu_target.target_context.refresh()  # its cached code may call on any part of Numba
     with nullcontext() if rule.built_in else configured("BOUNDSCHECK", 1):
-        return _compile(rule, crowd, name, cached=not unknown)
+        return _compile(rule, crowd, name, not unknown, _ways(survey))
 
 
-def _compile(rule: Rule, crowd: Crowd, name: str, cached: bool) -> Compiled:
+def _ways(survey: Survey) -> tuple:
+    """The lanes to try. `print` compiles for eight agents at a time, but then fails."""
+    codes = (value.__code__ for value in survey.met if inspect.isfunction(value))
+    return (IN_TURN,) if any("print" in code.co_names for code in codes) else (TOGETHER, IN_TURN)
+
+
+def _compile(rule: Rule, crowd: Crowd, name: str, cached: bool, ways: tuple) -> Compiled:
     """For eight agents at a time or, if the rule needs plain numbers, for one."""
     examples = crowd, 0, 0, 0, 0, 1.0
 
     def kernel_for(lanes: tuple) -> Any:
         return kernel(for_numba(rule, lanes, f"rule_{name}_{len(lanes)}"), cached=cached)
 
-    for lanes in (TOGETHER, IN_TURN):
+    for lanes in ways:
         try:
             if lanes == TOGETHER and not rule.built_in and is_cached(kernel_for(IN_TURN), *examples):
                 continue  # that was tried before

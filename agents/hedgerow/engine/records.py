@@ -95,9 +95,7 @@ class Trips(Record):
     chosen: Floats  # [row]: 1 for that path, and else 0
     taken: Floats  # [row]: `chosen` of the latest round that asked for it
     switches: Switches
-    switched_costs: (
-        Floats  # [shard, place]: the costs of the edges that the switches from one path would load
-    )
+    switched_costs: Floats  # [shard, place]: of the edges that the switches from one path would load
     surcharges: Floats  # [shard, q, p], without lanes: for one switch from q to p
     surcharged: Ints  # [shard, q]: for which round and pair those were found
 

@@ -90,21 +90,24 @@ def _write_surcharges(packed: Packed, shard: int, block: Block, t: int, seen_row
 
 @helper(_nrt=False)
 def _find_surcharges(packed: Packed, shard: int, first: int, weight: float, totals: Floats) -> bool:
-    """For the switches from one path, whose entries begin at `first`. Variation scales a second part."""
+    """For the switches from one path, whose entries begin at `first`."""
     roads, switches, raised = packed.roads, packed.trips.switches, packed.trips.switched_costs[shard]
     starts = switches.starts[np.uint64(first) : np.uint64(first + len(totals) + 1)]
-    edges, finite = switches.edges[np.uint64(starts[0]) : np.uint64(starts[len(totals)])], True
-    for varying in range(2 if roads.days.spread else 1):
-        table, costs = (roads.cost_table, roads.costs) if varying else (roads.untolled_table, roads.untolled)
-        evaluate_some(table, edges, roads.flows, weight, raised)
+    edges = switches.edges[np.uint64(starts[0]) : np.uint64(starts[len(totals)])]
+    evaluate_some(roads.untolled_table, edges, roads.flows, weight, raised)
+    for p in range(len(totals)):
+        total = 0.0
+        for at in range(np.uint64(starts[p] - starts[0]), np.uint64(starts[p + 1] - starts[0])):
+            total += rise(roads.untolled[edges[at]], raised[at])
+        totals[p] = total
+        if not total < ENDLESS_SURCHARGE:
+            return False
+    if roads.days.spread:
+        evaluate_some(roads.cost_table, edges, roads.flows, weight, raised)
         for p in range(len(totals)):
-            total = totals[p] if varying else 0.0
-            for at in range(np.uint64(starts[p] - starts[0]), np.uint64(starts[p + 1] - starts[0])):
-                scale = roads.days.factors[edges[at]] - 1.0 if varying else 1.0
-                total += scale * rise(costs[edges[at]], raised[at])
-            totals[p] = total
-            finite &= total < ENDLESS_SURCHARGE
-    return finite
+            for at in range(starts[p] - starts[0], starts[p + 1] - starts[0]):
+                totals[p] += (roads.days.factors[edges[at]] - 1.0) * rise(roads.costs[edges[at]], raised[at])
+    return True
 
 
 @inline

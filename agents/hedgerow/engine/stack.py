@@ -123,7 +123,7 @@ class Stack:
         runs = np.minimum(first + np.arange(self._copies.count), self.count - 1).reshape(-1, WIDTH)
         for array, values in self._starts:
             self._copies.by_copy(array)[:] = values[runs]
-        start_blocks(self._wide, np.arange(len(self._wide.crowd.blocks)))
+        start_blocks(self._wide, np.arange(len(self._wide.crowd.blocks)))  # built-in rules cannot fail
         play_shard(self._wide, 0, 0, 0)
 
     def _ending(self, sound: bool) -> tuple[np.ndarray, ...]:

@@ -26,11 +26,11 @@ WRITERS: dict[str, type[GrowingTable]] = {"csv": CsvTable, "parquet": ParquetTab
 Marks = Mapping[str, Mark]  # by table
 
 
-def can_resume(out: str | Path | None, resume: bool, overwrite: bool) -> bool:
+def can_resume(out: Path | None, resume: bool, overwrite: bool) -> bool:
     """Whether resuming was asked for, and the folder holds results to go on from."""
     if resume and (overwrite or out is None):
         raise HedgerowError("--resume needs the folder to go on in (--out), and no --overwrite.")
-    return resume and out is not None and (growing_in(Path(out), resume) / MANIFEST).exists()
+    return resume and out is not None and (growing_in(out, resume) / MANIFEST).exists()
 
 
 class Folder:

@@ -69,7 +69,8 @@ class Tables:
 
     def save(self, folder: str | Path, *, format: str = "csv", overwrite: bool = False) -> None:
         """Write the tables and run.json."""
-        if self.folder and self.folder.resolve() == Path(folder).resolve():
+        folder = Path(folder).expanduser()
+        if self.folder and self.folder.resolve() == folder.resolve():
             raise HedgerowError(f"{folder} is where these results already are. Choose another folder.")
         with Folder(folder) as target:
             info = {key: value for key, value in self.info.items() if key not in FOLDER_FACTS}
@@ -143,7 +144,7 @@ class SweepResults(Tables, kind="sweep"):
 
 def load(folder: str | Path) -> Any:
     """Open the results of a run, a sweep or a solve. Tables are read when first used."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     info = standing_manifest(folder)
     if not info["complete"]:
         raise HedgerowError(

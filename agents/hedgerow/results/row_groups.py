@@ -5,6 +5,7 @@ of its own, which is shown the file's start and then moved to its end: a footer 
 """
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +23,22 @@ Footer = Any  # pyarrow.parquet.FileMetaData
 
 
 def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
-    """Add the rows to the end of a file, and note them in its footer."""
+    """Add the rows to the end of a file, and note them in its footer.
+
+    The file is open for appending, so the writer's bytes go to its end even while it is shown the start.
+    """
     notes: list[Footer] = []
     with pa.OSFile(str(file), "ab") as sink:
         end = sink.tell()
         os.lseek(sink.fileno(), 0, os.SEEK_SET)
-        with _writer(sink, rows, notes) as writer:
-            os.truncate(sink.fileno(), end)  # the MAGIC that it has just appended
+        writer = _writer(sink, rows, notes)
+        try:
+            os.truncate(sink.fileno(), end)  # the MAGIC that it began with
             os.lseek(sink.fileno(), end, os.SEEK_SET)
             writer.write_table(rows, len(rows))
+        finally:
+            with suppress(RuntimeError):  # it has no footer after a failed write, whose error says why
+                writer.close()
         os.truncate(sink.fileno(), sink.tell() - len(footer_bytes(notes[0])))
     footer.append_row_groups(notes[0])
 

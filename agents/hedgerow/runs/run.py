@@ -47,6 +47,7 @@ def run(
     """
     scenario.required_rounds()
     scenario = _with_fresh_controller(scenario)
+    out = None if out is None else Path(out).expanduser()
     if can_resume(out, resume, overwrite) and out is not None:
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)
@@ -55,8 +56,8 @@ def run(
     footprint = Footprint.of(scenario, opening)
     check_memory(scenario, footprint, keeping_tables=out is None)
     if out is not None:
-        abandoned = sum(file.stat().st_size for file in growing_in(Path(out), resume=False).glob("*"))
-        check_disk(scenario, footprint.tables_on_disk - abandoned, Path(out))
+        abandoned = sum(file.stat().st_size for file in growing_in(out, resume=False).glob("*"))
+        check_disk(scenario, footprint.tables_on_disk - abandoned, out)
     with _released(RoutingModel(scenario, threads=threads, opening=opening)) as model:
         if out is None:
             for _ in _strides(model, progress):

@@ -55,7 +55,7 @@ class Scenario(Section):
     @classmethod
     def load(cls, path: str | Path, settings: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file, or the run.json of an earlier run, and change it by dotted keys."""
-        path = Path(path)
+        path = Path(path).expanduser()
         with located(path):
             return cls._changed(_read_keys(path), settings or {}, path)
 

@@ -66,10 +66,11 @@ def sweep(
     4    4          1  173961102589771                             0.7
     5    5          2   66447228468886                             0.7
     """
+    out = None if out is None else Path(out).expanduser()
     resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
-    growing = None if out is None else growing_in(Path(out), resume)
+    growing = None if out is None else growing_in(out, resume)
     format_1 = resume and growing is not None and read_manifest(growing).get("first_format") == 1
     with sure_interrupts():
         plan = Plan(scenario, growing, format_1)
@@ -77,7 +78,7 @@ def sweep(
         if out is None:
             results = _in_memory(plan, play, progress)
         else:
-            _in_folder(plan, play, progress, Path(out), format, resume, overwrite)
+            _in_folder(plan, play, progress, out, format, resume, overwrite)
             results = load(out)
     if failed := results.info["failed_runs"]:
         logging.getLogger("hedgerow").warning(f"{failed:,} run(s) failed. The table `failures` says why.")
