@@ -24,17 +24,21 @@ def offsets(sizes: ArrayLike) -> Ints:
     >>> offsets([2, 0, 3])
     array([0, 2, 2, 5])
     """
-    return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)))
+    bounds = np.zeros(np.size(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=bounds[1:])
+    return bounds
 
 
-def ranges(starts: Ints | int, sizes: Ints) -> Ints:
-    """The ranges `start, start + 1, …` of the given sizes, end to end.
+def ranges(starts: Ints | int, sizes: Ints, step: int = 1) -> Ints:
+    """The ranges `start, start + step, …` of the given sizes, end to end.
 
     >>> ranges(np.array([10, 20]), np.array([2, 3]))
     array([10, 11, 20, 21, 22])
     """
-    bounds = offsets(sizes)
-    return np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])
+    bounds = offsets(sizes) * step
+    numbers = np.repeat(starts - bounds[:-1], sizes)
+    numbers += np.arange(0, bounds[-1], step)
+    return numbers
 
 
 def reduce_runs(reduction: np.ufunc, values: Floats, sizes: Ints, empty: float = 0.0) -> Floats:
@@ -43,6 +47,8 @@ def reduce_runs(reduction: np.ufunc, values: Floats, sizes: Ints, empty: float =
     >>> reduce_runs(np.add, np.array([1.0, 2.0, 4.0]), np.array([2, 0, 1]))
     array([3., 0., 4.])
     """
+    if sizes.all():
+        return reduction.reduceat(values, offsets(sizes)[:-1], axis=-1, dtype=float)
     results, filled = np.full((*values.shape[:-1], len(sizes)), empty), sizes > 0
     results[..., filled] = reduction.reduceat(values, offsets(sizes)[:-1][filled], axis=-1)
     return results

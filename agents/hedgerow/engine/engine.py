@@ -227,6 +227,10 @@ class Engine:
     def guarded_steps(self) -> int:
         return int(self._seats.by_agent(self._packed.crowd.guarded, self._unseated["guarded"]).sum())
 
+    def has_empty_weights(self) -> bool:
+        """Whether some share may be 0, or some memory −∞."""
+        return not self._packed.crowd.strategy.all() or bool((self._packed.crowd.memory == -np.inf).any())
+
     def started_at_zero(self) -> bool:
         """Whether an agent lacks a regret bound because its start gave some path no share."""
         return bool(np.isinf(self._seats.by_agent(self._packed.ledger.start_term)).any())

@@ -31,8 +31,7 @@ class Seating:
 
     def places_of(self, agents: Ints | slice) -> Ints:
         """Where these agents' open cells are in a flattened array of rows."""
-        sizes = self.cells.open_sizes[agents]
-        return np.repeat(self.layout.cells[agents], sizes) + WIDTH * ranges(0, sizes)
+        return ranges(self.layout.cells[agents], self.cells.open_sizes[agents], step=WIDTH)
 
     def blocks_of(self, agents: Ints) -> Ints:
         return self._tile_blocks[self.layout.places[agents] // WIDTH]

@@ -163,9 +163,10 @@ class TableMaker:
 
     def _who(self, counts: Ints) -> dict[str, Any]:
         """Given how many rows each agent has."""
-        agents = np.arange(len(counts)).repeat(counts)
-        population = named(self._names, self.drivers.owners.astype(np.int32).take(agents))
-        return {"agent": np.add(agents, 1, out=agents), "population": population}
+        agents = np.arange(1, len(counts) + 1).repeat(counts)
+        sizes = np.add.reduceat(counts, self.drivers.agent_starts[self.drivers.timeline.pair_starts[:-1]])
+        owners = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
+        return {"agent": agents, "population": named(self._names, owners)}
 
     def _by_frame(self, part: Callable[[Context], Any]) -> Floats:
         parts = [part(context) for context in self.contexts] if self._changing else [part(self.contexts[0])]
@@ -263,4 +264,6 @@ def _in_rows(column: Any, rounds: int) -> Any:
     """A column by [frame, item] as a copy, since frames are used again, or one by item repeated."""
     if not isinstance(column, np.ndarray):
         return column if rounds == 1 else named(column.dictionary, np.tile(column.indices.to_numpy(), rounds))
-    return column.flatten() if column.ndim == 2 else np.tile(column, rounds)
+    if column.ndim == 2:
+        return column.flatten()
+    return column if rounds == 1 and column.dtype == int else np.tile(column, rounds)

@@ -1,5 +1,6 @@
 """The kinds of value that scenario keys take, and short messages for those that do not fit."""
 
+import functools
 import numbers
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -34,7 +35,7 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         given = cls._expand(given)
         if isinstance(given, Mapping) and cls.model_config.get("extra") != "allow":
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            known = _keys_of(cls)
             for key in given:
                 if key not in known:
                     raise HedgerowError(f'unknown key "{key}". {suggestion(str(key), known)}')
@@ -44,6 +45,11 @@ class Section(BaseModel):
     def _expand(cls, given: Any) -> Any:
         """Turn a shorthand for this section into its table."""
         return given
+
+
+@functools.cache
+def _keys_of(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
 
 
 def plain_number(value: Any) -> Any:

@@ -29,10 +29,12 @@ class LastPlay:
 
     @classmethod
     def of(cls, engine: Engine) -> "LastPlay":
-        populations, state, trips = engine.populations, engine.unpack(accounts=False), engine.played()
+        populations, trips, locked = engine.populations, engine.played(), np.zeros(1, bool)
         if populations.sampled.any():
             trips = np.where(populations.sampled.repeat(engine.cells.sizes), engine.chosen(), trips)
-        locked = locked_out(populations, engine.cells, state.strategy[None], state.memory[None])
+        if engine.has_empty_weights():
+            state = engine.unpack(accounts=False)
+            locked = locked_out(populations, engine.cells, state.strategy[None], state.memory[None])
         return cls(engine.flows[None], trips[None], locked, populations.levels.noise[None])
 
 
