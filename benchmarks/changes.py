@@ -76,7 +76,7 @@ def _step_time(scenario: hr.Scenario, act: Callable[[hr.RoutingModel], Any], ste
             act(model)
         model.results()
 
-    return min(best_time(partial(play, hr.RoutingModel(scenario)), 1)[0] for _ in range(2))
+    return min(best_time(partial(play, hr.RoutingModel(scenario)), 1)[0] for _ in range(3))
 
 
 def _steps(name: str, scenario: hr.Scenario) -> Iterator[Row]:

@@ -13,7 +13,15 @@ from hedgerow.results.background import Background
 from hedgerow.results.directory import Directory
 from hedgerow.results.files import begins_as, changed, parquet, read_in_parts, schema_of
 from hedgerow.results.growing import GrowingFile, Mark
-from hedgerow.results.row_groups import GROUP_ROWS, MAGIC, add_group, empty_footer, footer_bytes, read_footer
+from hedgerow.results.row_groups import (
+    GROUP_ROWS,
+    MAGIC,
+    add_group,
+    coded,
+    empty_footer,
+    footer_bytes,
+    read_footer,
+)
 
 MOST_PARTS = 256  # that wait for a row group, before they are joined
 
@@ -116,7 +124,7 @@ class ParquetTable:
         return [directory.path / f"{name}.{suffix}" for suffix in cls.SUFFIXES]
 
     def _write_group(self) -> None:
-        self._encoding.submit(partial(self._encode, self._waiting.slice(0, GROUP_ROWS)))
+        self._encoding.submit(partial(self._encode, coded(self._waiting.slice(0, GROUP_ROWS))))
         self._waiting = self._waiting.slice(min(GROUP_ROWS, len(self._waiting)))
 
     def _encode(self, rows: pa.Table) -> None:

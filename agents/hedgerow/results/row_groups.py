@@ -43,6 +43,12 @@ def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
     footer.append_row_groups(notes[0])
 
 
+def coded(rows: pa.Table) -> pa.Table:
+    """The rows with their text as dictionaries, which is work that another thread can spare the writer."""
+    columns = [each.dictionary_encode() if is_text(each.type) else each for each in rows.columns]
+    return pa.table(columns, rows.column_names)
+
+
 def empty_footer(schema: pa.Schema) -> Footer:
     notes: list[Footer] = []
     _writer(pa.BufferOutputStream(), schema.empty_table(), notes).close()
@@ -64,12 +70,14 @@ def _writer(sink: pa.NativeFile, rows: pa.Table, notes: list[Footer]) -> Any:
 
     Each column is one page, so the bytes do not depend on the pieces that it came in.
     """
+    whole_numbers = [field.name for field in rows.schema if field.type == pa.int64()]
     return parquet().ParquetWriter(
         sink,
         rows.schema,
-        use_dictionary=[field.name for field in rows.schema if is_text(field.type)],
+        use_dictionary=[field.name for field in rows.schema if pa.types.is_dictionary(field.type)],
         write_statistics=[name for name in rows.column_names if name in ("run", "round")],
         compression={name: "snappy" if _shrinks(rows[name]) else "none" for name in rows.column_names},
+        column_encoding=dict.fromkeys(whole_numbers, "DELTA_BINARY_PACKED"),
         write_batch_size=GROUP_ROWS,
         max_rows_per_page=GROUP_ROWS,
         data_page_size=LARGEST_PAGE,

@@ -11,7 +11,7 @@ from hedgerow.results.background import Background
 from hedgerow.results.growing import CsvTable
 from hedgerow.results.growing_parquet import ParquetTable
 
-BATCH_BYTES = 20_000_000  # of rows that are gathered while the writer is busy
+BATCH_BYTES = 32_000_000  # of rows that are gathered while the writer is busy
 PART_BYTES = 4000  # what a part takes besides its cells
 
 GrowingTable = CsvTable | ParquetTable
