@@ -1,5 +1,6 @@
 """Putting off what would break into work: the garbage collector, and a first Ctrl-C."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` without its enums, which cost as much as a step
 import gc
 import signal
 import threading
@@ -27,13 +28,13 @@ class uninterrupted:
         self._pressed = False
         self._handler: Any = None
         if threading.current_thread() is threading.main_thread() and callable(
-            signal.getsignal(signal.SIGINT)
+            _signal.getsignal(signal.SIGINT)
         ):
-            self._handler = signal.signal(signal.SIGINT, self._note)
+            self._handler = _signal.signal(signal.SIGINT, self._note)
 
     def __exit__(self, *_: object) -> None:
         if self._handler:
-            signal.signal(signal.SIGINT, self._handler)
+            _signal.signal(signal.SIGINT, self._handler)
         if self._pressed:
             self._handler(signal.SIGINT, None)
 

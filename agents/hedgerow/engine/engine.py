@@ -14,7 +14,7 @@ from hedgerow.engine.copies import can_copy
 from hedgerow.engine.failures import explain
 from hedgerow.engine.frames import CONTENTS, RECORDED, content_sizes, record
 from hedgerow.engine.packing import pack, unpack, unpack_accounts, unpack_latest
-from hedgerow.engine.records import RECORD, SAMPLED, SHARD
+from hedgerow.engine.records import ALL_SHARDS, RECORD, SAMPLED, SHARD
 from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds
 from hedgerow.engine.sampling import play_sampled_block
 from hedgerow.engine.seating import Seating
@@ -78,7 +78,8 @@ class Engine:
         """Play some rounds, at most up to `last`. Says whether some table's frames must be taken first."""
         if self.failure and self._packed.faults.any():  # a rule's failure is for good
             raise HedgerowError(self.failure)
-        packed, t = self._packed, self.round
+        packed = self._packed
+        t = packed.clock.item()
         if self._unloaded:
             for shard in self._unloaded:
                 play_shard(packed, shard, t, 0)
@@ -266,6 +267,7 @@ class Engine:
         """Find the kernels' addresses, which hold only in this process."""
         packed, methods = self._packed, self.populations.methods
         packed.methods["rule"] = [compile_rule(each.rule, packed.crowd) for each in methods]
+        packed.entries[ALL_SHARDS] = 0
         packed.entries[RECORD] = entry_point(record, packed, self._frames, 0)
         packed.entries[SHARD] = entry_point(play_shard, packed, 0, 0, 0)
         if any(method.sampled for method in methods):

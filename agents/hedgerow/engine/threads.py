@@ -55,6 +55,8 @@ class Threads:
 
     def play(self, packed: Packed, frames: Frames, last: int) -> int:
         """`play_rounds`, though it may stop short of `last`."""
+        if self.count == 1 and not WATCHDOG.armed:  # as for most calls of `step`
+            return play_rounds(packed, frames, last)
         return WATCHDOG.run(self._play, (packed, frames, last), packed.clock)
 
     def stand_aside(self) -> None:

@@ -22,17 +22,17 @@ STILL = np.zeros(1)  # the clock of a call that has none
 
 class _Watchdog:
     def __init__(self) -> None:
-        self._armed = False
+        self.armed = False
         self._process = 0  # the one that has the thread and the sockets, which a fork does not
         self._call: tuple[np.ndarray] | None = None  # a new tuple for each, with its clock
 
     def arm(self) -> None:
         """Watch from now on, since there is a user's rule."""
-        self._armed = True
+        self.armed = True
 
     def run(self, function: Callable, arguments: tuple, clock: np.ndarray = STILL) -> Any:
         """`function(*arguments)`, unless two signals come and then it neither returns nor moves its clock."""
-        if not self._armed or threading.current_thread() is not threading.main_thread():
+        if not self.armed or threading.current_thread() is not threading.main_thread():
             return function(*arguments)
         if self._process != os.getpid():
             self._start()

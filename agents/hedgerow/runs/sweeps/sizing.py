@@ -1,10 +1,12 @@
 """How much one run of a sweep records, and how much room and time it takes."""
 
+from bisect import bisect
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from hedgerow.compiled.lanes import WIDTH
+from hedgerow.play.discovery import LOOKS
 from hedgerow.recording.limits import Footprint
 from hedgerow.recording.thinning import Thinning, rows_per_round, thinnings
 from hedgerow.runs.sweeps.design import Design
@@ -21,6 +23,7 @@ RANKED_BYTES = 100  # for an agent in a round that has quantiles, for a while
 
 # Rough seconds. They decide only how runs are batched, and on what they are played.
 PER_RUN, PER_BYTE, PER_CALL = 3e-3, 2e-9, 5e-5  # in Python: a call is of a player or a controller
+PER_LOOK = 2e-3  # in Python too: after pairs have looked for paths, the engine is mostly packed again
 PER_ROUND, PER_CELL = 1e-8, 2e-9  # compiled: a cell is an agent's path, or a path's edge
 
 FEWEST_STACKED = 4  # runs, to repay making a stack
@@ -36,7 +39,7 @@ class Size:
     footprint: Footprint  # of playing, with no tables
     output: int  # bytes, the run's part of the summary included
     compiled: float  # seconds of its rounds
-    python: float  # seconds of its rows and of the user's code; setting it up comes on top
+    python: float  # seconds of its rows, of discovery and of the user's code; setting it up comes on top
     most_stacked: int  # how many runs like it may be played side by side
 
     @classmethod
@@ -55,6 +58,7 @@ class Size:
         judged = _judged(kept["rounds"], thinnings(scenario, opening)["rounds"], rounds)
         made += RANKED_BYTES * 2 * JUDGED * (judged is not kept["rounds"])
         calls = rows["regret"] * scenario.has_players + bool(scenario.controller)
+        looks = bisect(LOOKS, rounds) * bool(opening.path_sets.discovers.any())
         footprint = Footprint.of(scenario, opening, ())
         room = STACK_BYTES // (footprint.state + footprint.history + made) // WIDTH * WIDTH
         return cls(
@@ -63,7 +67,7 @@ class Size:
             footprint=footprint,
             output=output,
             compiled=rounds * (PER_ROUND + PER_CELL * (rows["strategies"] + len(opening.paths.edges))),
-            python=PER_BYTE * made + PER_CALL * calls * rounds,
+            python=PER_BYTE * made + PER_CALL * calls * rounds + PER_LOOK * looks,
             most_stacked=room * _can_stack(scenario, opening),
         )
 
