@@ -12,8 +12,8 @@ from typing import Any
 @contextmanager
 def uncollected() -> Iterator[None]:
     """Around making very many objects, which the collector would go over again and again."""
-    collecting = gc.isenabled()
-    gc.disable()
+    if collecting := gc.isenabled():  # so that of several threads, the last to touch it turns it on
+        gc.disable()
     try:
         yield
     finally:

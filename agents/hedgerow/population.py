@@ -97,7 +97,7 @@ class Populations:
         self.owners = self.timeline.pair_populations[self.pairs]  # [agent]: its population
         self.agent_weights = self._pair_weights() / self.pair_agents  # [pair]: in a population's means
         self.present = np.ones(len(self), bool)  # [agent]: false once it has been removed
-        self.first_masses = opening.game.demand.masses / self.pair_agents  # [pair]: an agent's, in round 1
+        self.first_masses = (opening.game.demand.masses / self.pair_agents)[self.pairs]  # [agent]: in round 1
         self.rate_factors = self._rate_factors()
         with located(scenario.source):
             self.biases = self._biases()

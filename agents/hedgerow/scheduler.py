@@ -233,9 +233,7 @@ class Scheduler:
                 self.recorder.change_context(self.played_on, Context(conditions, None))
                 self.engine.take_conditions(conditions)
         if t == 1:
-            self.populations.first_masses = conditions.game.demand.masses / np.maximum(
-                self.engine.remaining, 1
-            )
+            self.populations.first_masses = self.engine.masses
         self.log.game_since = t
         self.coming = None
         self._removed = False

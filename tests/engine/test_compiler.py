@@ -148,7 +148,10 @@ def test_helpers_may_call_each_other():
 
 def test_a_rule_can_print_an_agents_numbers(capsys):
     def update(agent):
-        print(agent.loss[1])
+        def show(number):
+            print(number)
+
+        show(agent.loss[1])
 
     share_under(update)
     assert set(capsys.readouterr().out.split()) == {"2.0"}

@@ -278,7 +278,8 @@ def test_play_goes_on_once_a_demand_beyond_a_costs_domain_is_taken_back():
 def test_agents_have_their_mass_of_round_1():
     model = hr.RoutingModel(parallel("x", "x", agents=4))
     model.change(population="all", mass=2)
+    next(iter(model.agents)).remove()
     model.step()
     model.change(population="all", mass=8)
     model.step()
-    assert model.results().agents.mass.tolist() == [0.5] * 4
+    assert model.results().agents.mass.tolist() == [0, 0.5, 0.5, 0.5]

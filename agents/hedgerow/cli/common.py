@@ -41,7 +41,9 @@ def output_folder(file: Path, out: Path | None, resume: bool = False) -> Path:
     """The folder that was asked for, or a name in results/ that no other process will pick."""
     if resume and not out:
         raise typer.BadParameter("it needs --out, the folder to go on in.", param_hint="--resume")
-    return out or Path("results", f"{file.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+    if out:
+        return out.expanduser()
+    return Path("results", f"{file.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
 @contextmanager

@@ -75,7 +75,7 @@ def fit(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Estimate each agent's initial rate and decay from its observed play."""
-    file = out or folder / "rates.csv"
+    file = (out or folder / "rates.csv").expanduser()
     if file.exists() and not overwrite:
         raise HedgerowError(f"{file} already exists. Use --overwrite, or --out with another file.")
     from hedgerow.fitting.rates import fit_rates

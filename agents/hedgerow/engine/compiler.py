@@ -93,7 +93,7 @@ def _make(rule: Rule, crowd: Crowd, survey: Survey) -> Compiled:
 
 def _ways(survey: Survey) -> tuple:
     """The lanes to try. `print` compiles for eight agents at a time, but then fails."""
-    codes = (value.__code__ for value in survey.met if inspect.isfunction(value))
+    codes = filter(inspect.iscode, survey.met)
     return (IN_TURN,) if any("print" in code.co_names for code in codes) else (TOGETHER, IN_TURN)
 
 

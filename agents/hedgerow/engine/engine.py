@@ -211,6 +211,12 @@ class Engine:
         return self._packed.roads.flows
 
     @property
+    def masses(self) -> Floats:
+        """[agent]: 0 once it has been removed."""
+        each = self.conditions.game.demand.masses / np.maximum(self.remaining, 1)
+        return each[self.populations.pairs] * self.present
+
+    @property
     def day_factors(self) -> Floats:
         return self._packed.roads.days.factors
 

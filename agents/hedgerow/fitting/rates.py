@@ -80,7 +80,7 @@ def _tables(observed: Any, paths: Any, columns: Mapping[str, str]) -> Any:
     """Something that has the tables `strategies` and `paths`."""
     if paths is not None:
         return read_observations(observed, paths, columns)
-    folder = Path(observed) if isinstance(observed, str | Path) else None
+    folder = Path(observed).expanduser() if isinstance(observed, str | Path) else None
     if is_frame(observed) or (folder and folder.is_file()):
         raise HedgerowError("the losses are missing. Pass two tables: fit_rates(strategies, paths).")
     if not (folder or hasattr(observed, "info") or hasattr(observed, "strategies")):

@@ -48,7 +48,7 @@ def fetch(name: str, folder: str | Path, base_url: str = BASE_URL) -> Path:
 
     A file that is already there is never replaced.
     """
-    name, folder = _known(name), Path(folder)
+    name, folder = _known(name), Path(folder).expanduser()
     checksums = {Path(file).name: digest for file, digest in CHECKSUMS.items() if file.startswith(f"{name}/")}
     stem = next(iter(checksums)).rpartition("_")[0]
     text = _SCENARIO.format(

@@ -236,7 +236,7 @@ def agents_table(populations: Populations) -> pa.Table:
         population=named(populations.names, populations.owners[agents]),
         origin=named(game.network.nodes, game.demand.origins[pairs]),
         destination=named(game.network.nodes, game.demand.destinations[pairs]),
-        mass=populations.first_masses[pairs],
+        mass=populations.first_masses[agents],
         rate_factor=populations.rate_factors.flatten(),
     )
 

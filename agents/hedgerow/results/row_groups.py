@@ -44,8 +44,13 @@ def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
 
 
 def coded(rows: pa.Table) -> pa.Table:
-    """The rows with their text as dictionaries, which is work that another thread can spare the writer."""
-    columns = [each.dictionary_encode() if is_text(each.type) else each for each in rows.columns]
+    """The rows with their text as dictionaries, which is work that another thread can spare the writer.
+
+    Each is in one piece, since some versions of Arrow would write a footer that depends on the pieces.
+    """
+    columns = [
+        each.dictionary_encode().combine_chunks() if is_text(each.type) else each for each in rows.columns
+    ]
     return pa.table(columns, rows.column_names)
 
 

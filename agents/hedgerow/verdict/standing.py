@@ -63,8 +63,7 @@ class Standing:
         self.game = engine.conditions.game
         self.losses = self.game.losses(last.flows)
         self.path_losses = self.cells.paths.sums(self.losses)
-        each = self.game.demand.masses / np.maximum(engine.remaining, 1)
-        self.masses = each[populations.pairs] * engine.present
+        self.masses = engine.masses
         self.sampled = populations.sampled
         self.still = populations.base_rates() == 0
         self.free = ~(self.still | populations.opening.path_sets.confined[populations.pairs])
