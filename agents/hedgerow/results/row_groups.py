@@ -44,13 +44,8 @@ def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
 
 
 def coded(rows: pa.Table) -> pa.Table:
-    """The rows with their text as dictionaries, which is work that another thread can spare the writer.
-
-    Each is in one piece, since some versions of Arrow would write a footer that depends on the pieces.
-    """
-    columns = [
-        each.dictionary_encode().combine_chunks() if is_text(each.type) else each for each in rows.columns
-    ]
+    """The rows with their text as dictionaries, which is work that another thread can spare the writer."""
+    columns = [each.dictionary_encode() if is_text(each.type) else each for each in rows.columns]
     return pa.table(columns, rows.column_names)
 
 
@@ -83,7 +78,7 @@ def _writer(sink: pa.NativeFile, rows: pa.Table, notes: list[Footer]) -> Any:
         write_statistics=[name for name in rows.column_names if name in ("run", "round")],
         compression={name: "snappy" if _shrinks(rows[name]) else "none" for name in rows.column_names},
         column_encoding=dict.fromkeys(whole_numbers, "DELTA_BINARY_PACKED"),
-        write_batch_size=GROUP_ROWS,
+        write_batch_size=2**14,  # in far larger ones, pyarrow 25 miscounts the nulls for its footer
         max_rows_per_page=GROUP_ROWS,
         data_page_size=LARGEST_PAGE,
         dictionary_pagesize_limit=LARGEST_PAGE,
