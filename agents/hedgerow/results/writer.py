@@ -11,7 +11,7 @@ from hedgerow.results.background import Background
 from hedgerow.results.growing import CsvTable
 from hedgerow.results.growing_parquet import ParquetTable
 
-BATCH_BYTES = 32_000_000  # of rows that are gathered while the writer is busy
+BATCH_BYTES = 28_000_000  # of rows that are gathered while the writer is busy
 PART_BYTES = 4000  # what a part takes besides its cells
 
 GrowingTable = CsvTable | ParquetTable
@@ -30,6 +30,7 @@ class Writer(Background):
         self._batch[table].append(rows)
         self._bytes += rows.get_total_buffer_size() + PART_BYTES
         if self._bytes > BATCH_BYTES or not self.is_busy():
+            self.wait()  # so that only two batches take memory
             self._hand_over()
 
     def catch_up(self) -> None:
