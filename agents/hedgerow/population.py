@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hedgerow.arrays import Bools, Floats, Ints, offsets, ranges
+from hedgerow.arrays import Bools, Floats, Ints, offsets
 from hedgerow.errors import HedgerowError, located, suggestion
 from hedgerow.game.paths.sets import Paths
 from hedgerow.learning.draws import named_stream, substreams, uniforms
@@ -18,8 +18,7 @@ from hedgerow.scenario.opening import Opening
 from hedgerow.scenario.sections import PopulationSection
 
 
-@dataclass(frozen=True)
-class LearningMethod:
+class LearningMethod(NamedTuple):
     """What agents must have in common to be updated together."""
 
     rule: Rule
@@ -35,9 +34,10 @@ class LearningMethod:
     @classmethod
     def of(cls, section: PopulationSection) -> "LearningMethod":
         rule, rate, noise = section.rule.compiled, section.rate, section.noise
+        given = section.rule.parameters if rule.parameters else {}
         return cls(
             rule,
-            tuple(section.rule.parameters[name] for name in rule.parameters),
+            tuple(map(given.__getitem__, rule.parameters)),
             FunctionSchedule(rate.schedule.value)
             if rate.schedule
             else PowerSchedule(rate.decay, rate.offset),
@@ -85,11 +85,11 @@ class Populations:
         self.sections = list(scenario.populations.values())
         self._streams: dict[str, Ints] = {}
 
-        own_methods = [LearningMethod.of(section) for section in self.sections]
-        numbers = {method: number for number, method in enumerate(dict.fromkeys(own_methods))}
+        numbers: dict[LearningMethod, int] = {}
+        own = [numbers.setdefault(LearningMethod.of(section), len(numbers)) for section in self.sections]
         self.methods = list(numbers)
         self.schedules = list(dict.fromkeys(method.schedule for method in self.methods))
-        self.pair_methods = self.by_pair([numbers[method] for method in own_methods])
+        self.pair_methods = self.by_pair(own)
 
         self.pair_agents = self.by_pair([section.agents for section in self.sections])
         self.agent_starts = offsets(self.pair_agents)  # each pair's first agent, and the end
@@ -101,7 +101,7 @@ class Populations:
         self.rate_factors = self._rate_factors()
         with located(scenario.source):
             self.biases = self._biases()
-            self._shared_start = self._start_by_path()
+            self.shared_start = self._start_by_path()  # [opening path]: a weight, unless it is random
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -127,6 +127,11 @@ class Populations:
         """[agent]: whether it takes one path a round."""
         return np.array([section.sample for section in self.sections])[self.owners]
 
+    @cached_property
+    def starts_at_random(self) -> Bools:
+        """[population]."""
+        return np.array([section.start == "random" for section in self.sections])
+
     def base_rates(self, agents: Ints | slice = slice(None)) -> Floats:
         """factor · initial."""
         return self.levels.initial.take(self.owners[agents], axis=-1) * self.rate_factors[..., agents]
@@ -151,17 +156,6 @@ class Populations:
 
     def agent_streams(self, purpose: str) -> Ints:
         return substreams(self.population_streams(purpose), self.agent_starts[self.timeline.pair_starts])
-
-    def start_weights(self) -> Floats:
-        """For each agent and opening path, a weight to which its start is proportional."""
-        paths = self.opening.paths
-        sizes = paths.sizes[self.pairs]
-        weights = self._shared_start[ranges(paths.pair_starts[self.pairs], sizes)]
-        random = np.array([section.start == "random" for section in self.sections])
-        if not random.any():
-            return weights
-        exponentials = -np.log(uniforms(substreams(self.agent_streams("start"), offsets(sizes))))
-        return np.where(np.repeat(random[self.owners], sizes), exponentials, weights)
 
     def path_biases(self, paths: Paths) -> Floats:
         """For each path, the sum of its population's biases on the edges, or runs of edges, in it."""

@@ -31,17 +31,23 @@ def kernel(function: Callable | None = None, /, *, cached: bool = True, **option
     return compiled
 
 
-def helper(function: Callable | None = None, /, *, in_python: Callable | None = None, **options: Any) -> Any:
+def helper(
+    function: Callable | None = None,
+    /,
+    *,
+    in_python: Callable | None = None,
+    may_recurse: bool = False,
+    **options: Any,
+) -> Any:
     """A function for kernels to call. It compiles sooner, for want of a Python entry point.
 
     Called from Python, it runs as Python, or `in_python` runs in its place. One that `may_recurse` gets
     machine code of its own, which Numba needs for that.
     """
     if function is None:
-        return functools.partial(helper, in_python=in_python, **options)
+        return functools.partial(helper, in_python=in_python, may_recurse=may_recurse, **options)
     usual = {"nopython": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compiler = Compiler if options.pop("may_recurse", False) else DraftCompiler
-    compiled = _Helper(function, {}, usual | options, compiler)
+    compiled = _Helper(function, {}, usual | options, Compiler if may_recurse else DraftCompiler)
     compiled.in_python = in_python or function
     return compiled
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from hedgerow.arrays import Bools, Floats, Ints, reduce_runs
+from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.compiled.jit import kernel
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record, call
@@ -22,7 +22,7 @@ from hedgerow.engine.seating import Seating
 from hedgerow.engine.shard import play_shard
 from hedgerow.engine.starting import start_blocks
 from hedgerow.engine.timetable import Timetable
-from hedgerow.play.cells import proportional
+from hedgerow.play.start import first_strategies
 from hedgerow.population import Populations
 from hedgerow.scenario.timeline import Conditions
 
@@ -105,11 +105,8 @@ class Stack:
                 (wide.columns.noise, runs.by_pair(runs.levels.noise)[..., pairs]),
                 (wide.columns.stream.view(np.uint64), runs.pair_streams("paths")[..., pairs]),
             ]
-        if (weights := runs.start_weights()).ndim > 1:  # some start at random
-            sizes = seats.cells.sizes
-            start = proportional(weights.ravel(), np.tile(sizes, self.count)).reshape(weights.shape)
-            with np.errstate(divide="ignore"):
-                start_term = 0.0 - np.log(reduce_runs(np.minimum, start, sizes))
+        if runs.starts_at_random.any():
+            start, start_term = first_strategies(runs, seats.cells)
             found += [
                 (wide.crowd.strategy, start[:, self._cells]),
                 (wide.ledger.start_term, start_term[:, agents]),

@@ -1,11 +1,13 @@
 """A road network, the demand on it, and the game that the two make."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from hedgerow.arrays import Bools, Floats, Ints, offsets
+from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.errors import HedgerowError, suggestion
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.game.paths.sets import Paths
@@ -29,21 +31,21 @@ class Network:
     @cached_property
     def edge_labels(self) -> list[str]:
         """`s>t`, then `s>t#2`, `s>t#3`… for later edges between the same nodes."""
-        seen: dict[str, int] = {}
-        labels = []
-        for tail, head in zip(self.tails.tolist(), self.heads.tolist(), strict=True):
-            label = f"{self.nodes[tail]}>{self.nodes[head]}"
-            count = seen[label] = seen.get(label, 0) + 1
-            labels.append(f"{label}#{count}" if count > 1 else label)
+        nodes, ends = self.nodes, zip(self.tails.tolist(), self.heads.tolist(), strict=True)
+        labels = [f"{nodes[tail]}>{nodes[head]}" for tail, head in ends]
+        seen: Counter[str] = Counter()
+        for edge, label in enumerate(labels if len(set(labels)) < len(labels) else ()):
+            seen[label] += 1
+            labels[edge] += f"#{seen[label]}" if seen[label] > 1 else ""
         return labels
 
     @cached_property
-    def label_pieces(self) -> tuple[Ints, Ints]:
-        """Offsets and UTF-8 bytes: what each edge adds to a path's label, then what it begins one with."""
-        tails = [self.nodes[tail] for tail in self.tails.tolist()]
-        steps = [label.removeprefix(tail) for label, tail in zip(self.edge_labels, tails, strict=True)]
-        pieces = [piece.encode() for piece in steps + self.edge_labels]
-        return offsets(list(map(len, pieces))), np.frombuffer(bytearray().join(pieces), np.uint8)
+    def label_pieces(self) -> tuple[Ints, Ints, Ints]:
+        """The edges' labels as UTF-8 bytes with their offsets, and where in each its tail's name ends."""
+        text = np.frombuffer(bytearray("".join(self.edge_labels).encode()), np.uint8)
+        steps = np.flatnonzero(text == ord(">"))  # which no node has in its name
+        names = np.array([len(node.encode()) for node in self.nodes])
+        return text, np.append(steps - names[self.tails], len(text)), steps
 
     def node(self, name: str) -> int:
         """The number of the node with this name."""
@@ -84,6 +86,10 @@ class Demand:
     origins: Ints  # int32
     destinations: Ints  # int32
     masses: Floats
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Demand"]) -> "Demand":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.masses)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from hedgerow.errors import HedgerowError
 from hedgerow.game.costs.edge_costs import Place
@@ -26,9 +26,10 @@ def speller(names: Iterable[str]) -> Callable[[str], str]:
 
 def with_plain_ends(table: Table) -> tuple[Table, Callable[[str], str]]:
     """The table with its ends checked and spelled alike, and how they were spelled."""
-    spell = speller(table.names("from") + table.names("to"))
-    tails = list(map(spell, table["from"]))
-    heads = list(map(spell, table["to"]))
+    tails, heads = table.names("from"), table.names("to")
+    spell = speller(names := {*tails, *heads})
+    if any(spell(name) != name for name in names):
+        tails, heads = list(map(spell, tails)), list(map(spell, heads))
     _check_spellings(tails, heads, table.place)
     return _with_ends(table, tails, heads), spell
 
@@ -105,7 +106,7 @@ def _folded(name: str) -> str:
 def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
     """Refuse names alike but for case or spacing, if one lacks a way in or out and no edge joins them."""
     through = set(tails) & set(heads)
-    edges = set(zip(tails, heads, strict=True))
+    edges = cache(lambda: set(zip(tails, heads, strict=True)))
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys(tails + heads):
         if _ROUNDED.fullmatch(name):
@@ -116,7 +117,7 @@ def _check_spellings(tails: list[str], heads: list[str], place: Place) -> None:
             )
         alike = spellings.setdefault(_folded(name), [])
         for other in alike:
-            if not ({name, other} <= through or {(name, other), (other, name)} & edges):
+            if not ({name, other} <= through or {(name, other), (other, name)} & edges()):
                 stray, twin = (other, name) if name in through else (name, other)
                 ends, way = (tails, "in") if stray in tails else (heads, "out")
                 raise HedgerowError(

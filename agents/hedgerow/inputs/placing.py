@@ -24,7 +24,7 @@ def _finder(roads: Roads, by_value: bool = False) -> Callable[[str], int]:
 def node_lookup(roads: Roads) -> Callable[[str], int]:
     """A function from a node's name to its number, which refuses an unknown name."""
     find = _finder(roads)
-    return lambda name: find(name) if find(name) >= 0 else roads.network.node(name)
+    return lambda name: number if (number := find(name)) >= 0 else roads.network.node(name)
 
 
 def place_trips(entries: Entries, roads: Roads) -> tuple[Demand, dict[str, Any]]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -58,11 +59,9 @@ def assemble(
     positions: Positions,
 ) -> Network:
     """A network from its edges' ends by name. `nodes` come first, and others as edges mention them."""
-    names = tuple(
-        dict.fromkeys([*nodes, *(name for ends in zip(tails, heads, strict=True) for name in ends)])
-    )
+    names = tuple(dict.fromkeys(chain(nodes, chain.from_iterable(zip(tails, heads, strict=True)))))
     numbers = {name: number for number, name in enumerate(names)}
-    points = np.array([positions.get(name, (math.nan, math.nan)) for name in names])
+    points = np.array([positions.get(name, (math.nan, math.nan)) for name in names] if positions else [])
     network = Network(
         nodes=names,
         tails=np.array([numbers[name] for name in tails], np.int32),

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,8 +52,8 @@ class Table:
 
     @classmethod
     def of_records(cls, records: Sequence[Mapping[Any, Any]], place: Place) -> "Table":
-        keys = list(dict.fromkeys(key for record in records for key in record))
-        cells = [[_text(record.get(key)) for record in records] for key in keys]
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
+        cells = [_texts([record.get(key) for record in records]) for key in keys]
         return cls([str(key) for key in keys], cells, place, sparse=True)
 
     def named(self, names: Collection[str], stated: Mapping[str, str]) -> "Table":
@@ -91,7 +92,9 @@ class Table:
         return self.titles[self.found[name][0]]
 
     def filled(self, name: str) -> Bools:
-        return np.fromiter(map(bool, self[name]), bool, len(self))
+        return (
+            np.fromiter(map(bool, self[name]), bool, len(self)) if name in self else np.zeros(len(self), bool)
+        )
 
     def others(self) -> dict[str, list[str]]:
         """The titled columns that have none of our names."""
@@ -108,7 +111,8 @@ class Table:
 
     def names(self, name: str) -> list[str]:
         """A column that every row must fill."""
-        require(self.filled(name), f'"{name}" is missing. Fill it in on every row.', self.place)
+        if not all(self[name]):
+            require(self.filled(name), f'"{name}" is missing. Fill it in on every row.', self.place)
         return self[name]
 
     def decimals(self, name: str) -> list[str]:
@@ -189,5 +193,9 @@ def columns_line(titles: Mapping[str, str], key: str = "columns") -> str:
     return f"{key} = {{ {', '.join(entries)} }}"
 
 
-def _text(value: Any) -> str:
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
+def _texts(values: list[Any]) -> list[str]:
+    if set(map(type, values)) == {str}:
+        return values
+    return [
+        "" if each is None or (isinstance(each, float) and math.isnan(each)) else str(each) for each in values
+    ]

@@ -36,8 +36,9 @@ def read_charges(table: Table, formulas: Bools, choices: Choices) -> Charges:
     """Without a toll_factor, a toll beside a `cost` is in that cost's unit. Any other's unit is unknown."""
     tolls = np.zeros(len(table))
     if choices.toll_factor != 0 or formulas.any():
-        cells = ["0" if not cell or _FLAG.match(cell) else cell for cell in table.decimals("toll")]
-        tolls = floats(cells, "toll", table.place)
+        cells = table.decimals("toll")
+        unpriced = {cell for cell in set(cells) if not cell or _FLAG.match(cell)}
+        tolls = floats(["0" if cell in unpriced else cell for cell in cells], "toll", table.place)
         require(np.isfinite(tolls) & (tolls >= 0), "toll must be a finite number, 0 or more.", table.place)
     if choices.toll_factor is None:
         _check_no_toll_is_lost(table, ~formulas & (tolls > 0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,7 @@ from hedgerow.arrays import Floats, Ints
 from hedgerow.errors import HedgerowError
 
 
-@dataclass(frozen=True)
-class PowerSchedule:
+class PowerSchedule(NamedTuple):
     """aₜ = (1 + (t − 1)/offset)^−decay.
 
     >>> PowerSchedule(decay=1.0)(np.array([1, 2, 4]))

@@ -73,5 +73,6 @@ def proportional(weights: Floats, sizes: Ints) -> Floats:
     >>> proportional(np.array([1.0, 3.0, 0.0, 0.0]), np.array([2, 0, 2]))
     array([0.25, 0.75, 0.5 , 0.5 ])
     """
-    totals = np.repeat(reduce_runs(np.add, weights, sizes), sizes)
-    return np.divide(weights, totals, out=np.repeat(1 / np.maximum(sizes, 1), sizes), where=totals > 0)
+    totals = np.repeat(reduce_runs(np.add, weights, sizes), sizes, axis=-1)
+    with np.errstate(invalid="ignore"):
+        return np.where(totals > 0, weights / totals, np.repeat(1 / np.maximum(sizes, 1), sizes))

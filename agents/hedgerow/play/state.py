@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hedgerow.arrays import Floats, reduce_runs
-from hedgerow.play.cells import Cells, proportional
+from hedgerow.arrays import Floats
+from hedgerow.play.cells import Cells
+from hedgerow.play.start import first_strategies
 from hedgerow.population import Populations
 
 
@@ -66,11 +67,7 @@ class State:
         opening, methods = populations.opening, populations.methods
         network, paths = opening.game.network, opening.paths
         cells = Cells(opening.timeline.network, populations.pairs, paths, paths.are_open(network))
-        start = proportional(populations.start_weights()[cells.open_cells], cells.open_sizes)
-        strategy = np.zeros(len(cells))
-        strategy[cells.open_cells] = start
-        with np.errstate(divide="ignore"):
-            start_term = 0.0 - np.log(reduce_runs(np.minimum, start, cells.open_sizes, empty=1.0))
+        strategy, start_term = first_strategies(populations, cells)
         kinds = 2 if populations.scenario.network.variation else 1
         return cls(
             round=0,

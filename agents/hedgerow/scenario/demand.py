@@ -2,12 +2,13 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import WrapValidator, model_validator
 
+from hedgerow.arrays import Floats, Ints, ranges
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Demand
 from hedgerow.inputs.files import read_entries
@@ -77,10 +78,11 @@ def read_sources(populations: Mapping[str, DemandKeys]) -> dict[str, Entries]:
 
 def build_pairs(
     populations: Mapping[str, DemandKeys], sources: Mapping[str, Entries], roads: Roads
-) -> tuple[dict[str, Demand], dict[str, float], list[dict[str, Any]]]:
-    """Each population's pairs, the factor on their masses, and the facts of each source of trips."""
-    pairs: dict[str, Demand] = {}
-    factors: dict[str, float] = {}
+) -> tuple[Demand, Ints, Floats, list[dict[str, Any]]]:
+    """The pairs as read, each population's count of them and factor on their masses, and facts by source."""
+    factors = {name: each.scale for name, each in populations.items()}
+    parts: list[Demand] = []
+    spans: dict[str, tuple[int, int]] = {}  # where in the parts a population's pairs begin, and how many
     facts = []
     for entries in dict.fromkeys(sources.values()):
         users = {name: populations[name] for name in sources if sources[name] is entries}
@@ -88,26 +90,31 @@ def build_pairs(
         shares = _shares({name: each.share for name, each in users.items()}, source.name)
         with located(f"populations.{first}.trips"), located(source):
             demand, found = place_trips(entries, roads)
-        pairs |= dict.fromkeys(users, demand)
-        factors |= {name: shares[name] * each.scale for name, each in users.items()}
+        spans |= dict.fromkeys(users, (sum(map(len, parts)), len(demand)))
+        parts.append(demand)
+        factors |= {name: shares[name] * factors[name] for name in users}
         used = float(demand.masses.sum()) * math.fsum(factors[name] for name in users)
         facts.append({"source": source.name, "shares": shares, **found, "pairs": len(demand), "used": used})
-    node = node_lookup(roads)
-    for name, each in populations.items():
-        if name not in sources:
-            pairs[name] = _one_pair(name, each, node)
-            factors[name] = each.scale
-    return {name: pairs[name] for name in populations}, factors, facts
+    single = {name: each for name, each in populations.items() if name not in sources}
+    spans |= {name: (start, 1) for start, name in enumerate(single, sum(map(len, parts)))}
+    starts, sizes = np.array([spans[name] for name in populations]).T
+    pairs = Demand.concatenate([*parts, _single_pairs(single, roads)])[ranges(starts, sizes)]
+    return pairs, sizes, np.array(list(factors.values())), facts
 
 
-def _one_pair(name: str, keys: DemandKeys, node: Callable[[str], int]) -> Demand:
-    ends = []
-    for key in ("origin", "destination"):
-        with located(f"populations.{name}.{key}"):
-            ends.append(node(getattr(keys, key)))
-    if ends[0] == ends[1]:
-        raise HedgerowError(f"populations.{name}: origin and destination are the same node. Change one.")
-    return Demand(np.array(ends[:1], np.int32), np.array(ends[1:], np.int32), np.array([keys.mass]))
+def _single_pairs(populations: Mapping[str, DemandKeys], roads: Roads) -> Demand:
+    """Of populations that have one origin and destination."""
+    node, ends = node_lookup(roads), []
+    for name, keys in populations.items():
+        for key in ("origin", "destination"):
+            try:
+                ends.append(node(getattr(keys, key)))
+            except HedgerowError as error:
+                raise HedgerowError(f"populations.{name}.{key}: {error}") from None
+        if ends[-2] == ends[-1]:
+            raise HedgerowError(f"populations.{name}: origin and destination are the same node. Change one.")
+    masses = np.array([keys.mass for keys in populations.values()], float)
+    return Demand(np.array(ends[::2], np.int32), np.array(ends[1::2], np.int32), masses)
 
 
 def _shares(given: Mapping[str, float | str | None], source: str) -> dict[str, float]:

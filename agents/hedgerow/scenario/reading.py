@@ -47,21 +47,15 @@ def read_inputs(section: NetworkSection, populations: Mapping[str, DemandKeys]) 
     with located("network"):
         zones = {zone for entries in distinct if names_zones(entries, roads) for zone in entries.travelled()}
         roads = with_centroids(roads, zones)
-    pairs, factors, trips = build_pairs(populations, sources, roads)
-    sizes = [len(own) for own in pairs.values()]
-    masses = np.concatenate([own.masses for own in pairs.values()])
-    demand = Demand(
-        np.concatenate([own.origins for own in pairs.values()]),
-        np.concatenate([own.destinations for own in pairs.values()]),
-        masses * np.repeat([factors[name] for name in pairs], sizes),
-    )
+    pairs, sizes, factors, trips = build_pairs(populations, sources, roads)
+    demand = replace(pairs, masses=pairs.masses * factors.repeat(sizes))
     with located("network"):
         network = with_zones(roads, section.zones, demand)
     facts = roads.facts | _counts(network)
     if tagged:
         facts["tagged"] = facts.get("tagged", {}) | tagged
     starts = offsets(sizes)
-    proportions = masses / np.repeat(np.add.reduceat(masses, starts[:-1]), sizes)
+    proportions = pairs.masses / np.repeat(np.add.reduceat(pairs.masses, starts[:-1]), sizes)
     return Reading(network, demand, starts, {"network": facts, "trips": trips}, proportions)
 
 

@@ -1,6 +1,5 @@
 """Which of the theory's guarantees cover a run, each with its bound beside the measured value."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -106,6 +105,7 @@ def _excluded(name: str, reason: str) -> Guarantee:
     return {"name": name, "applies": False, "reason": reason, "bound": None, "measured": None}
 
 
-def plain(number: float | None) -> float | None:
-    """A number that strict JSON can hold."""
-    return float(number) if number is not None and math.isfinite(number) else None
+def plain(numbers: Any) -> Any:
+    """A number or None, or an array as a list, in a form that strict JSON can hold."""
+    numbers = np.asarray(numbers, float)
+    return np.where(np.isfinite(numbers), numbers, np.array(None)).tolist()

@@ -72,7 +72,5 @@ def _populations(names: list[str], agents: Columns, means: Columns) -> dict[str,
     bounds = np.bincount(agents["population"], agents["mass"] * agents["regret_bound"], len(names))
     columns = {key: means[key] for key in ("loss", "average_regret", "discounted_regret", "average_loss")}
     columns = {"mass": masses, **columns, "regret_bound": bounds / np.where(masses > 0, masses, np.nan)}
-    rows = np.column_stack(list(columns.values())).tolist()
-    return {
-        name: dict(zip(columns, map(plain, row), strict=True)) for name, row in zip(names, rows, strict=True)
-    }
+    rows = zip(*map(plain, columns.values()), strict=True)
+    return {name: dict(zip(columns, row, strict=True)) for name, row in zip(names, rows, strict=True)}

@@ -1,8 +1,7 @@
 """The cost of every edge as a function of its flow."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -55,7 +54,7 @@ class Costs:
             text = texts[edge] if len(texts[edge]) <= 60 else texts[edge][:60] + "…"
             return f'{place(edge)}: cost "{text}"'.removeprefix(": ")
 
-        for steps, edges, numbers in _by_shape(texts, describe):
+        for steps, edges, numbers in parse(texts, describe):
             found = expand(steps, numbers)
             plain = (np.isfinite(found) & (found >= 0)).all(axis=0)
             coefficients[:, edges[plain]] = found[:, plain] + 0.0  # -0 becomes 0
@@ -228,21 +227,6 @@ def _power_terms(
     capacity = np.where((weights == 0) | (power == 0), 1.0, capacity)
     require(capacity > 0, "capacity must be a number above 0. For a constant cost, set b to 0.", place)
     return weights, capacity, power
-
-
-def _by_shape(texts: list[str], describe: Place) -> Iterator[tuple[Steps, np.ndarray, Floats]]:
-    """Each distinct list of steps, with the edges that have it and their numbers."""
-    groups: dict[Steps, tuple[list[int], list[float]]] = defaultdict(lambda: ([], []))
-    for edge, text in enumerate(texts):
-        try:
-            steps, numbers = parse(text)
-        except HedgerowError as error:
-            raise HedgerowError(f"{describe(edge)}: {error}") from None
-        edges, gathered = groups[steps]
-        edges.append(edge)
-        gathered += numbers
-    for steps, (edges, gathered) in groups.items():
-        yield steps, np.array(edges), np.reshape(gathered, (len(edges), -1))
 
 
 def _curves(

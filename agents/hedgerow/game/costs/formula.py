@@ -8,8 +8,12 @@ import ast
 import functools
 import itertools
 import re
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 
+import numpy as np
+
+from hedgerow.arrays import Floats, Ints
 from hedgerow.errors import HedgerowError
 
 MOST_CHARACTERS = 4000
@@ -53,17 +57,30 @@ _GRAMMAR = "Use numbers, x, + - * / ^, parentheses, exp, log, sqrt, min and max,
 _TOO_DEEP = f"it nests more than {MOST_NESTING} deep. Write it more simply."
 
 
-def parse(text: str) -> tuple[Steps, list[float]]:
-    """A formula's steps in postfix order, and the numbers that its NUMBER steps push.
+def parse(texts: Sequence[str], describe: Callable[[int], str] = str) -> list[tuple[Steps, Ints, Floats]]:
+    """For each shape: its steps in postfix order, which texts have it, and the numbers that each pushes.
 
-    >>> steps, numbers = parse("1 + x^2")
-    >>> [step.name for step in steps], numbers
-    (['NUMBER', 'X', 'NUMBER', 'POWER', 'ADD'], [1.0, 2.0])
+    >>> [(steps, which, numbers)] = parse(["1 + x^2", "3 + x^4"])
+    >>> [step.name for step in steps], numbers.tolist()
+    (['NUMBER', 'X', 'NUMBER', 'POWER', 'ADD'], [[1.0, 2.0], [3.0, 4.0]])
     """
-    if len(text) > MOST_CHARACTERS:
-        raise HedgerowError(f"it is longer than {MOST_CHARACTERS} characters. Write it more simply.")
-    parts = _NUMBER.split(text)
-    return _parse_shape(tuple(parts[::2])), list(map(float, parts[1::2]))
+    shapes: dict[tuple[str, ...], tuple[Steps, list[int], list[str]]] = {}
+    for place, text in enumerate(texts):
+        try:
+            if len(text) > MOST_CHARACTERS:
+                raise HedgerowError(f"it is longer than {MOST_CHARACTERS} characters. Write it more simply.")
+            parts = _NUMBER.split(text)
+            if (shape := tuple(parts[::2])) not in shapes:
+                shapes[shape] = _parse_shape(shape), [], []
+        except HedgerowError as error:
+            raise HedgerowError(f"{describe(place)}: {error}") from None
+        _, which, numbers = shapes[shape]
+        which.append(place)
+        numbers += parts[1::2]
+    return [
+        (steps, np.array(which), np.fromiter(map(float, numbers), float).reshape(len(which), -1))
+        for steps, which, numbers in shapes.values()
+    ]
 
 
 @functools.lru_cache(maxsize=1024)

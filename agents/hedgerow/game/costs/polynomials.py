@@ -18,8 +18,8 @@ def expand(steps: Steps, numbers: Floats) -> Floats:
     """The coefficients of the formulas with these steps. Each row of `numbers` is one formula's.
 
     >>> from hedgerow.game.costs.formula import parse
-    >>> steps, numbers = parse("(x + 3)^2")
-    >>> expand(steps, np.array([numbers]))[:4, 0]
+    >>> [(steps, _, numbers)] = parse(["(x + 3)^2"])
+    >>> expand(steps, numbers)[:4, 0]
     array([9., 6., 1., 0.])
     """
     stack, columns = [], iter(numbers.T)

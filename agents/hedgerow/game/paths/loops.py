@@ -83,21 +83,22 @@ def copy_edges(
 
 
 @kernel
-def spell(edge_starts: Ints, edges: Ints, piece_starts: Ints, pieces: Ints) -> tuple[Ints, Ints]:
+def spell(edge_starts: Ints, edges: Ints, letters: Ints, labels: Ints, steps: Ints) -> tuple[Ints, Ints]:
     """The offsets and bytes of the paths' labels, from a network's `label_pieces`."""
-    starts, openings = np.zeros(len(edge_starts), np.int64), len(piece_starts) // 2
+    starts = np.zeros(len(edge_starts), np.int64)
     for path in range(len(edge_starts) - 1):
         size = starts[path]
         for at in range(edge_starts[path], edge_starts[path + 1]):
-            piece = np.uint64(edges[np.uint64(at)] + openings * (at == edge_starts[path]))
-            size += piece_starts[piece + np.uint64(1)] - piece_starts[piece]
+            edge = np.uint64(edges[np.uint64(at)])
+            size += labels[edge + np.uint64(1)] - (labels[edge] if at == edge_starts[path] else steps[edge])
         starts[path + 1] = size
     text, size = np.empty(starts[-1], np.uint8), 0
     for path in range(len(edge_starts) - 1):
         for at in range(edge_starts[path], edge_starts[path + 1]):
-            piece = np.uint64(edges[np.uint64(at)] + openings * (at == edge_starts[path]))
-            for letter in range(piece_starts[piece], piece_starts[piece + np.uint64(1)]):
-                text[np.uint64(size)] = pieces[np.uint64(letter)]
+            edge = np.uint64(edges[np.uint64(at)])
+            first = labels[edge] if at == edge_starts[path] else steps[edge]
+            for letter in range(first, labels[edge + np.uint64(1)]):
+                text[np.uint64(size)] = letters[np.uint64(letter)]
                 size += 1
     return starts, text
 

@@ -1,0 +1,26 @@
+"""Where the agents stand before round 1."""
+
+import numpy as np
+
+from hedgerow.arrays import Bools, Floats, Ints, reduce_runs
+from hedgerow.learning.draws import substreams, uniforms
+from hedgerow.play.cells import Cells, proportional
+from hedgerow.population import Populations
+
+
+def first_strategies(populations: Populations, cells: Cells) -> tuple[Floats, Floats]:
+    """π by cell, and ln(1/π_min) by agent. If some start at random, many runs have a first axis."""
+    if not populations.starts_at_random.any():
+        shares, terms = _normalised(populations.shared_start, cells.is_open, np.diff(cells.open_starts))
+        return shares[cells.path_numbers], terms[cells.pairs]
+    exponentials = -np.log(uniforms(substreams(populations.agent_streams("start"), cells.starts)))
+    random = populations.starts_at_random[populations.owners].repeat(cells.sizes)
+    weights = np.where(random, exponentials, populations.shared_start[cells.path_numbers])
+    return _normalised(weights, cells.open_cells, cells.open_sizes)
+
+
+def _normalised(weights: Floats, is_open: Bools | slice, sizes: Ints) -> tuple[Floats, Floats]:
+    shares = np.zeros(weights.shape)
+    shares[..., is_open] = proportional(weights[..., is_open], sizes)
+    with np.errstate(divide="ignore"):
+        return shares, 0.0 - np.log(reduce_runs(np.minimum, shares[..., is_open], sizes, empty=1.0))
