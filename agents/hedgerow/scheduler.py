@@ -198,8 +198,7 @@ class Scheduler:
         self.recorder.release_latest(self.played_on)
         self.fit_memories()
         self.look_around()
-        next_change = self.timeline.next_change(self.engine.conditions.edits, max(t - 1, 1))
-        if self.coming or self._removed or (next_change == t and t > self.log.game_since):
+        if self.coming or self._removed or self._has_event(t):
             self._change_game(t)
         next_change = self.timeline.next_change(self.engine.conditions.edits, t)
         if self.played_on is not self.engine:
@@ -207,6 +206,10 @@ class Scheduler:
             self.played_on = self.engine
         look = next_look(t, self.log.restarted) if self._discovering else FOREVER
         self._stop = t if self.learners else min(next_change - 1, look)
+
+    def _has_event(self, t: int) -> bool:
+        """Whether one comes or ends in round t, and has not been taken up."""
+        return t > self.log.game_since and self.timeline.next_change(self.engine.conditions.edits, t - 1) == t
 
     def _coming_edits(self, t: int) -> tuple[Edits, bool, Conditions]:
         """The edits of round t so far, whether they are a restart, and the conditions nearest to them."""

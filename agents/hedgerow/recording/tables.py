@@ -98,7 +98,9 @@ class TableMaker:
         pairs, nodes = paths.pairs[shown], pa.array(self.cells.network.nodes, pa.large_string())
 
         def along(edge_values: Floats) -> Floats:
-            return np.where(self.cells.is_open, paths.sums(edge_values), np.nan)[:, shown]
+            totals = paths.sums(edge_values)
+            totals[:, ~self.cells.is_open] = np.nan
+            return totals[:, shown]
 
         untolled = self._costs + self._marginal_tolls
         costs = along(untolled)
@@ -173,7 +175,7 @@ class TableMaker:
         return np.asarray(parts[0]) if all(each is parts[0] for each in parts) else np.array(parts)
 
     def _of_references(self, part: Callable[[Reference], float]) -> Floats:
-        return self._by_frame(lambda context: [part(context.reference) if context.reference else np.nan])
+        return self._by_frame(lambda each: part(each.reference) if each.reference else np.nan)[..., None]
 
     def _by_population(self, by_pair: Floats) -> Floats:
         return np.add.reduceat(by_pair, self.drivers.timeline.pair_starts[:-1], axis=-1)
@@ -261,9 +263,12 @@ def _where_defined(function: Callable[[Floats], Floats], flows: Floats) -> Float
 
 
 def _in_rows(column: Any, rounds: int) -> Any:
-    """A column by [frame, item] as a copy, since frames are used again, or one by item repeated."""
+    """A column by [frame, item] in one line, or one by item repeated.
+
+    Frames are used again, so their parts are copied. `ravel` does that unless there is only one frame.
+    """
     if not isinstance(column, np.ndarray):
         return column if rounds == 1 else named(column.dictionary, np.tile(column.indices.to_numpy(), rounds))
     if column.ndim == 2:
-        return column.flatten()
+        return column.flatten() if rounds == 1 else column.ravel()
     return column if rounds == 1 and column.dtype == int else np.tile(column, rounds)

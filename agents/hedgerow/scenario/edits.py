@@ -1,8 +1,8 @@
 """What has been changed about a game, and until when."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from hedgerow.arrays import Ints
 FOREVER = 2**62
 
 
-@dataclass(frozen=True, eq=False)
-class Edit:
+class Edit(NamedTuple):
     """New values of one key, for some edges or for a population."""
 
     key: str
@@ -39,25 +38,30 @@ class Edits:
 
     @property
     def next_undoing(self) -> int:
-        return min((edit.until for edit in self.passing), default=FOREVER)
+        return min(edit.until for edit in self.passing) if self.passing else FOREVER
 
     def add(self, edit: Edit) -> "Edits":
         if edit.until < FOREVER:
             return self._with(self.lasting, (*self.passing, edit), [edit.key])
-        lasting = self.lasting | {edit.key: _overlaid(self.lasting[edit.key], [edit])}
+        touched = {edit.key: _overlaid(self.lasting[edit.key], [edit])}
+        lasting = self.lasting | touched
+        if not self.passing:
+            return Edits(lasting, (), self.now | touched)
         return self._with(lasting, tuple(_without(each, edit) for each in self.passing), [edit.key])
 
     def undo(self, t: int) -> tuple["Edits", list[Edit]]:
         """These without the edits that have ended by round t, and those edits."""
+        if self.next_undoing > t:
+            return self, []
         ended = [edit for edit in self.passing if edit.until <= t]
         going_on = tuple(edit for edit in self.passing if edit.until > t)
-        return self._with(self.lasting, going_on, {edit.key for edit in ended}) if ended else self, ended
+        return self._with(self.lasting, going_on, {edit.key for edit in ended}), ended
 
     def as_json(self, base: "Edits") -> dict[str, Any]:
         """Without the keys that are still those of `base`."""
         lasting = {key: each.tolist() for key, each in self.lasting.items() if each is not base.lasting[key]}
         passing = [
-            vars(edit) | {"places": edit.places.tolist(), "values": edit.values.tolist()}
+            edit._asdict() | {"places": edit.places.tolist(), "values": edit.values.tolist()}
             for edit in self.passing
         ]
         return {"lasting": lasting, "passing": passing}
@@ -98,4 +102,4 @@ def _without(passing: Edit, lasting: Edit) -> Edit:
     if passing.key != lasting.key:
         return passing
     kept = ~np.isin(passing.places, lasting.places)
-    return replace(passing, places=passing.places[kept], values=passing.values[kept])
+    return passing._replace(places=passing.places[kept], values=passing.values[kept])

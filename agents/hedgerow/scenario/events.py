@@ -1,7 +1,9 @@
 """The keys of a change to the game, made by an event or by `model.change`."""
 
 import numbers
+from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -11,7 +13,8 @@ from hedgerow.errors import HedgerowError
 from hedgerow.scenario.values import LARGEST, Count, Formula, Name, NonNegative, Section, explain
 
 MOST_LISTED = 1000  # changes made by hand that run.json lists; it counts them all
-EDGE_KEYS = ("cost", "closed", "toll", "capacity_factor")
+AMOUNT_KEYS = ("toll", "capacity_factor")
+EDGE_KEYS = ("cost", "closed", *AMOUNT_KEYS)
 
 
 def _plain(given: Any) -> Any:
@@ -24,27 +27,35 @@ def _labels(given: Any) -> str | list[str] | None:
     given = _plain(given)
     if isinstance(given, str | None):
         return given
-    if not isinstance(given, list) or set(map(type, given)) - {str, np.str_} or not given:
-        raise HedgerowError('expected an edge\'s label, such as "s>t", or a list of labels.')
-    if len(set(given)) < len(given):
-        raise HedgerowError(f'"{max(given, key=given.count)}" is listed twice. Remove one.')
+    try:
+        _check_labels(tuple(given) if isinstance(given, list) else ())
+    except TypeError:
+        raise HedgerowError('expected an edge\'s label, such as "s>t", or a list of labels.') from None
     return given
+
+
+@lru_cache(maxsize=1)  # a controller names the same edges in every round
+def _check_labels(labels: tuple) -> None:
+    if not labels or set(map(type, labels)) - {str, np.str_}:
+        raise TypeError
+    if len(set(labels)) < len(labels):
+        raise HedgerowError(f'"{Counter(labels).most_common(1)[0][0]}" is listed twice. Remove one.')
 
 
 def _amounts(least: float, expected: str) -> PlainValidator:
     """One number or a list of them, checked all at once: a controller may toll every edge each round."""
 
     def validate(given: Any) -> float | list[float] | None:
-        given = _plain(given)
         if given is None:
             return None
-        values = given if isinstance(given, list) else [given]
-        kinds = set(map(type, values))
-        if bool in kinds or not all(issubclass(kind, numbers.Real) for kind in kinds):
-            raise HedgerowError(f"expected {expected}, or a list with one for each edge.")
-        amounts = np.array(given, float)
-        if not (good := (amounts >= least) & (amounts <= LARGEST)).all():
-            raise HedgerowError(f"expected {expected}, got {values[good.argmin()]}.")
+        if not (isinstance(given, np.ndarray) and given.dtype == float and given.ndim == 1):
+            given = _plain(given)
+            kinds = set(map(type, given if isinstance(given, list) else [given]))
+            if bool in kinds or not all(issubclass(kind, numbers.Real) for kind in kinds):
+                raise HedgerowError(f"expected {expected}, or a list with one for each edge.")
+        amounts = np.asarray(given, float)
+        if np.count_nonzero(good := (amounts >= least) & (amounts <= LARGEST)) < amounts.size:
+            raise HedgerowError(f"expected {expected}, got {np.ravel(given)[good.argmin()]}.")
         return amounts.tolist()
 
     return PlainValidator(validate)
@@ -78,7 +89,7 @@ class Change(Section):
             labels = _plain(keys[key].index) if hasattr(keys[key], "reindex") else []
             if labels and isinstance(labels[0], str) and labels != keys["edge"]:
                 keys[key] = keys[key].reindex(np.atleast_1d(keys["edge"]))
-            keys[key] = _plain(keys[key])
+            keys[key] = keys[key] if key in AMOUNT_KEYS else _plain(keys[key])
         return keys
 
     @property
@@ -91,17 +102,16 @@ class Change(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        values = self.edge_values
-        given = bool(self.edges), bool(values), self.population is not None, self.mass is not None
+        values, edges = self.edge_values, len(self.edges)
+        given = edges > 0, bool(values), self.population is not None, self.mass is not None
         if given not in ((True, True, False, False), (False, False, True, True)):
             raise HedgerowError(
                 "give an edge with a cost, toll, capacity_factor or closed, or else a population with a mass."
             )
         for key, value in values.items():
-            if isinstance(value, list) and len(value) != len(self.edges):
+            if isinstance(value, list) and len(value) != edges:
                 raise HedgerowError(
-                    f"{key} has {len(value)} value(s) for {len(self.edges)} edge(s)."
-                    " Give one for all, or one for each."
+                    f"{key} has {len(value)} value(s) for {edges} edge(s). Give one for all, or one for each."
                 )
         return self
 

@@ -117,25 +117,22 @@ class Timeline:
 
     def realise(self, edits: Edits, before: Conditions | None = None) -> Conditions:
         """The checked game that some edits make. What they share with `before` is not made again."""
-
-        def same(*keys: str) -> bool:
-            return before is not None and all(edits.now[key] is before.edits.now[key] for key in keys)
-
         now, old = edits.now, before.game if before else Game(self.network, self.demand)
+        changed = {key for key in now if not before or now[key] is not before.edits.now[key]}
         network, demand = old.network, old.demand
-        if not same("toll", "closed"):
+        if changed & {"toll", "closed"}:
             tolls = np.where(np.isnan(now["toll"]), self.network.tolls, now["toll"])
             network = replace(network, tolls=tolls, closed=now["closed"])
-        if not same("closed", "cost"):
+        if changed & {"closed", "cost"}:
             self._check_reopened(now)
         included = self._included_tolls(now["toll"])
         same_included = included is None or bool((included == network.included_tolls).all())
-        if not (same("cost", "capacity_factor") and same_included):
+        if changed & {"cost", "capacity_factor"} or not same_included:
             network = replace(network, costs=self._costs(now, included), included_tolls=included)
         same_roads = before and not closes_or_opens(before.edits, edits)
         search = before.search if before and same_roads else Search(network, self.demand)
         stranded = before.stranded if before and same_roads else self._stranded(network, search)
-        if not same("mass", "remaining", "closed"):
+        if changed & {"mass", "remaining", "closed"}:
             demand = replace(demand, masses=self._masses(now, stranded))
         conditions = Conditions(Game(network, demand, self._marginal), edits, stranded, search)
         _ = conditions.untolled  # a marginal cost can be refused

@@ -34,8 +34,7 @@ class Section(BaseModel):
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         given = cls._expand(given)
-        if isinstance(given, Mapping) and cls.model_config.get("extra") != "allow":
-            known = _keys_of(cls)
+        if isinstance(given, Mapping) and (known := _keys_of(cls)) is not None:
             for key in given:
                 if key not in known:
                     raise HedgerowError(f'unknown key "{key}". {suggestion(str(key), known)}')
@@ -48,7 +47,9 @@ class Section(BaseModel):
 
 
 @functools.cache
-def _keys_of(section: type[Section]) -> list[str]:
+def _keys_of(section: type[Section]) -> list[str] | None:
+    if section.model_config.get("extra") == "allow":
+        return None
     return [field.alias or name for name, field in section.model_fields.items()]
 
 
