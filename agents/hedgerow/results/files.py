@@ -45,7 +45,7 @@ def read_table(file: Path, types: Types, line_breaks: bool = True) -> pa.Table:
     """A whole table that hedgerow wrote. A CSV whose cells have no `line_breaks` is read twice as fast."""
     with reading(file):
         if file.suffix == ".parquet":
-            return parquet().ParquetFile(file).read()
+            return parquet().ParquetFile(file, pre_buffer=False).read()
         return _restored(pyarrow.csv.read_csv(file, **_csv_options(types, line_breaks)))
 
 

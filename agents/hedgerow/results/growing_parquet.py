@@ -21,6 +21,7 @@ from hedgerow.results.row_groups import (
     empty_footer,
     footer_bytes,
     read_footer,
+    with_codes,
 )
 
 MOST_PARTS = 256  # that wait for a row group, before they are joined
@@ -45,7 +46,7 @@ class ParquetTable:
         self._footer = (
             read_footer(b64decode(mark["footer"])) if "footer" in mark else empty_footer(self._schema)
         )
-        self._waiting = self._schema.empty_table()
+        self._waiting = with_codes(self._schema).empty_table()
         self._encoding = Background()  # of one group, while the next is gathered
         self._unsaved = 0  # rows that came after the last mark
         self._last_row = mark.get("last_row")
@@ -68,14 +69,14 @@ class ParquetTable:
         if waiting := self._start.get("rows", 0) - self._footer.num_rows:
             with pa.OSFile(str(self._rest.path)) as file:
                 for batch in pa.ipc.open_stream(file):
-                    saved = pa.concat_tables([self._waiting, pa.table(batch)])
-                    self._waiting = _joined(saved.slice(max(len(saved) - waiting, 0)))
+                    self._gather(batch)
+                    self._waiting = self._waiting.slice(max(len(self._waiting) - waiting, 0))
         for part in _first_rows(self._finished, self._start.get("kept", 0)):
             self.append(part)
 
     def append(self, rows: pa.Table) -> None:
         for batch in filter(len, rows.to_batches(GROUP_ROWS)):
-            self._waiting = _joined(pa.concat_tables([self._waiting, pa.table(batch.cast(self._schema))]))
+            self._gather(batch)
             if len(self._waiting) >= GROUP_ROWS:
                 self._write_group()
         self._unsaved += len(rows)
@@ -85,11 +86,11 @@ class ParquetTable:
         self._encoding.wait()
         with parquet().ParquetFile(self._groups.path, metadata=self._footer, pre_buffer=False) as groups:
             yield from map(pa.table, groups.iter_batches())
-        yield from filter(len, [self._waiting])
+        yield from filter(len, [self._waiting.cast(self._schema)])
 
     def mark(self) -> Mark:
         self._encoding.wait()
-        unsaved = self._waiting.slice(max(len(self._waiting) - self._unsaved, 0))
+        unsaved = self._waiting.slice(max(len(self._waiting) - self._unsaved, 0)).cast(self._schema)
         with self._rest.adding() as file:
             file.writelines(batch.serialize() for batch in filter(len, unsaved.to_batches()))
         self._unsaved = 0
@@ -123,6 +124,10 @@ class ParquetTable:
     def _paths(cls, directory: Directory, name: str) -> list[Path]:
         return [directory.path / f"{name}.{suffix}" for suffix in cls.SUFFIXES]
 
+    def _gather(self, batch: pa.RecordBatch) -> None:
+        rows = pa.concat_tables([self._waiting, pa.table(batch.cast(self._waiting.schema))])
+        self._waiting = rows.combine_chunks() if rows.column(0).num_chunks > MOST_PARTS else rows
+
     def _write_group(self) -> None:
         self._encoding.submit(partial(self._encode, coded(self._waiting.slice(0, GROUP_ROWS))))
         self._waiting = self._waiting.slice(min(GROUP_ROWS, len(self._waiting)))
@@ -130,10 +135,6 @@ class ParquetTable:
     def _encode(self, rows: pa.Table) -> None:
         with self._groups.adding():
             add_group(self._groups.path, rows, self._footer)
-
-
-def _joined(rows: pa.Table) -> pa.Table:
-    return rows.combine_chunks() if rows.column(0).num_chunks > MOST_PARTS else rows
 
 
 def _first_rows(file: Path, count: int) -> Iterator[pa.Table]:

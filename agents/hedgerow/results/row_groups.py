@@ -9,7 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hedgerow.results.csv_text import is_text
 from hedgerow.results.files import parquet
@@ -18,6 +20,7 @@ GROUP_ROWS = 131_072  # in each row group but the last
 SAMPLE_ROWS = 8192  # floats that Snappy sees at a time
 LARGEST_PAGE = 2**30  # bytes
 MAGIC = b"PAR1"  # begins a file, and ends it
+CODED_TEXT = pa.dictionary(pa.int32(), pa.large_string())
 
 Footer = Any  # pyarrow.parquet.FileMetaData
 
@@ -43,10 +46,29 @@ def add_group(file: Path, rows: pa.Table, footer: Footer) -> None:
     footer.append_row_groups(notes[0])
 
 
+def with_codes(schema: pa.Schema) -> pa.Schema:
+    """With text as dictionaries, as a run makes it and as `coded` takes it."""
+    return pa.schema(each.with_type(CODED_TEXT) if is_text(each.type) else each for each in schema)
+
+
 def coded(rows: pa.Table) -> pa.Table:
-    """The rows with their text as dictionaries, which is work that another thread can spare the writer."""
-    columns = [each.dictionary_encode() if is_text(each.type) else each for each in rows.columns]
+    """The rows with dictionaries that depend on their text alone. Another thread can spare the writer this."""
+    columns = [_recoded(each) if each.type == CODED_TEXT else each for each in rows.columns]
     return pa.table(columns, rows.column_names)
+
+
+def _recoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """With one dictionary: the names in use, sorted. No name is looked at once for each of its rows."""
+    codes = [chunk.indices.drop_null().to_numpy() for chunk in column.chunks]
+    used = [np.flatnonzero(np.bincount(each)) for each in codes]
+    own = [chunk.dictionary.take(each) for chunk, each in zip(column.chunks, used, strict=True)]
+    names = pa.chunked_array(own, CODED_TEXT.value_type).unique().sort()
+    parts = []
+    for chunk, places, own_names in zip(column.chunks, used, own, strict=True):
+        new = np.zeros(len(chunk.dictionary), np.int32)
+        new[places] = pc.index_in(own_names, names)
+        parts.append(pa.array(new).take(chunk.indices))
+    return pa.DictionaryArray.from_arrays(pa.concat_arrays(parts), names, safe=False)
 
 
 def empty_footer(schema: pa.Schema) -> Footer:
