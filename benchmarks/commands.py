@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 import hedgerow as hr
-from region import reading_times, region
+from readers import network_times, trip_times
+from region import region
 from timing import HEDGEROW, best_time, comparison, process_time, time_run
 
 
@@ -71,12 +72,16 @@ def measure(folder: Path, tntp: Path | None) -> Iterator[tuple[str, str]]:
             "network": network,
             "populations": populations,
         }
-    runs["A generated region of a million pairs, 20 rounds, defaults"] = region(folder, 20)
+    runs["A generated region of a million pairs, 20 rounds, defaults"] = light = region(folder, 20)
+    runs["The region with four times its trips"] = light | {
+        "populations": {"all": light["populations"]["all"] | {"scale": 4}}
+    }
     for name, keys in runs.items():
         yield name, "{:.1f} s, {:,.0f} MB".format(*time_run(keys, folder, 1))
         if name.startswith(("The same", "Chicago")):
             yield "Its report", _report(folder)
-    yield "Reading its trips", reading_times(folder)
+    yield "Reading its trips", trip_times(folder)
+    yield "Reading a network of 100,000 edges", network_times(folder)
 
 
 def _report(folder: Path) -> str:

@@ -26,12 +26,12 @@ from hedgerow.inputs.trips import Entries
 
 def read_network(path: str | Path, **choices: Any) -> Network:
     """The network in a file, given any of the fields of `Choices`."""
-    return read_roads(Path(path), Choices(**choices)).network
+    return read_roads(Path(path).expanduser(), Choices(**choices)).network
 
 
 def read_trips(path: str | Path, network: Network) -> Demand:
     """The pairs in a file, in order of first appearance, with repeats added up."""
-    entries = read_entries(Path(path))
+    entries = read_entries(Path(path).expanduser())
     with located(path):
         return place_trips(entries, Roads(network))[0]
 

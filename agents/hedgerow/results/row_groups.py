@@ -52,7 +52,7 @@ def with_codes(schema: pa.Schema) -> pa.Schema:
 
 
 def coded(rows: pa.Table) -> pa.Table:
-    """The rows with dictionaries that depend on their text alone. Another thread can spare the writer this."""
+    """The rows with dictionaries that depend on their text alone, so that the file's bytes do too."""
     columns = [_recoded(each) if each.type == CODED_TEXT else each for each in rows.columns]
     return pa.table(columns, rows.column_names)
 

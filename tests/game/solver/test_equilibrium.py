@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 from scipy.optimize import brentq, linprog, minimize
 
 from hedgerow.errors import HedgerowError
-from hedgerow.game.network import Game
+from hedgerow.game.network import Demand, Game
 from hedgerow.game.paths.sets import Paths
 from hedgerow.game.solver.descent import Descent
 from hedgerow.game.solver.equilibrium import solve
@@ -214,6 +215,21 @@ def test_a_pair_with_a_thousand_paths_in_use_takes_few_passes(monkeypatch):
     found = solve(game, in_bulk=True)
     assert found.flows == pytest.approx(1000 / slopes / (1 / slopes).sum(), rel=1e-9)
     assert len(passes) < 150
+
+
+def test_many_light_pairs_on_a_congested_grid_take_fewer_passes_in_bulk(monkeypatch):
+    network, passes, shift = builtin_network("grid", [14, 14]), Counter(), Descent._shift
+    monkeypatch.setattr(
+        Descent, "_shift", lambda own, *rest: passes.update([own.in_bulk]) or shift(own, *rest)
+    )
+    ends = np.array(np.nonzero(1 - np.eye(len(network.nodes))), np.int32)
+    for seed in range(3):
+        masses = np.random.default_rng(seed).uniform(0.5, 1.5, ends.shape[1])
+        game = Game(network, Demand(*ends, 14 * masses / masses.sum()))
+        found = solve(game, in_bulk=True)
+        assert found.converged
+        assert found.potential == pytest.approx(solve(game).potential, rel=1e-13)
+    assert passes[True] < passes[False] / 2
 
 
 def test_a_marginal_cost_that_jumps_does_not_keep_the_solver_going():

@@ -22,6 +22,7 @@ from hedgerow.game.solver.shifts import Loading, equalise, reprice
 Oracle = Callable[[Floats, Floats], tuple[Floats, Paths]]
 
 REDUCTION = 0.05  # the share of its gap that a pass tries to leave
+MOST_HOLLOW = 4  # passes, after which that share is lowered
 NEWTON_STEPS = 2  # at most, in a pass
 ITERATIONS = 30  # of conjugate gradients in each, and as many again for each pass without progress
 PATIENCE = 30  # such passes before giving up; ten times as many while V still creeps down
@@ -51,9 +52,11 @@ class Descent:
         self.demand = demand
         self.losses = losses
         self.lowest = np.inf  # of the values of V that have been worked out
-        self.in_bulk = in_bulk  # may a pair with very many paths take up many more at once?
+        self.in_bulk = in_bulk  # may it take short cuts that end on other paths?
         self.bulk_size = CROWDED  # the number of paths at which it next does
         self.idle = 0  # passes without progress
+        self.hollow = 0  # passes in a row that needed no Newton step, and did not halve the gap
+        self.strictness = 1.0  # a factor on each pass's goal
 
     def run(self, goal: float) -> float:
         """Reach the relative gap `goal` with every edge inside its domain, or stall. Returns the gap."""
@@ -75,21 +78,32 @@ class Descent:
 
     def _descend(self, goal: float) -> float:
         """Make passes until the gap is small, or neither it nor the potential falls any more."""
-        record, self.idle, patience = np.inf, 0, PATIENCE
+        record, gap, self.idle, patience = np.inf, np.inf, 0, PATIENCE
         while True:
             paid = self._load()
             excess, better = self._search()
-            gap = excess / paid if paid else 0.0
+            before, gap = gap, excess / paid if paid else 0.0
             if gap <= (max(goal, 1e-3) if self._overloaded().any() else goal) or self.idle >= patience:
                 return gap
             if self.in_bulk and self.paths.sizes.max() >= self.bulk_size:
                 self._take_detours()
-            fall = self._shift(better, max(REDUCTION * excess, goal * paid / 4))
+            self._tighten(halved=gap <= before / 2)
+            fall = self._shift(better, self.strictness * max(REDUCTION * excess, goal * paid / 4))
             if gap >= 0.9 * record and fall > 1e-9 * paid and not self._lowest_yet():
                 fall = 0.0
             self.idle = 0 if gap < 0.9 * record or fall > 1e-9 * paid else self.idle + 1
             patience = PATIENCE * (10 if fall > 1e-5 * excess else 1)
             record = gap if gap < 0.9 * record else record
+
+    def _tighten(self, halved: bool) -> None:
+        """Ask more of a pass, if several have met their goals with ease and yet the gap has hardly fallen.
+
+        In a large region only a few light pairs have both of two rival routes. So an imbalance between
+        those weighs little in a pass's goal, though every pair that takes the dearer one pays for it.
+        """
+        self.hollow = 0 if halved else self.hollow + 1
+        if self.in_bulk and self.hollow == MOST_HOLLOW:
+            self.hollow, self.strictness = 0, max(self.strictness / 4, 1e-3)
 
     def _lowest_yet(self) -> bool:
         """Has V really fallen? Where a loss jumps, as a marginal cost can, shifts only seem to gain."""
@@ -160,6 +174,7 @@ class Descent:
             fall += gain
             if excess <= goal:
                 break
+            self.hollow = -1  # so that this pass does not count
             fall += newton_step(paths, path_flows, self.table, self.loading, iterations)
         return path_flows, fall
 

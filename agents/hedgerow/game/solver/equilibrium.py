@@ -30,7 +30,8 @@ class Equilibrium:
 def solve(game: Game, gap: float = 1e-12, within: Paths | None = None, in_bulk: bool = False) -> Equilibrium:
     """The equilibrium, to a relative gap of `gap`; or that of the open paths of `within` alone.
 
-    `in_bulk` is far quicker for a pair with thousands of paths in use, but may end on other paths.
+    `in_bulk` is far quicker for a pair with thousands of paths in use, and for very many pairs on
+    congested roads. But it may end on other paths.
     """
     network = game.network
     if within is None:
