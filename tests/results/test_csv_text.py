@@ -95,3 +95,14 @@ os.wait()
 @pytest.mark.parametrize("before", ["", "import hedgerow.results.csv_text"])
 def test_a_forked_child_writes_large_tables_too(before):
     assert python(FORKING.format(before=before)) == "True\n"
+
+
+@pytest.mark.parametrize("letter", ["\n", "\r", '"'])
+@pytest.mark.parametrize("row", range(6))
+def test_a_quote_or_line_break_is_found_in_any_slice(monkeypatch, letter, row):
+    monkeypatch.setattr(csv_text, "SEARCHED_BYTES", 4)
+    cells = ["東京" + letter * (number == row) for number in range(6)]
+    table = pa.table({"name": cells}).slice(1, 4)
+    assert csv_text.has_line_breaks(table) == (1 <= row <= 4 and letter != '"')
+    write_rows(table, text := io.BytesIO())
+    assert [name for (name,) in csv.reader(io.StringIO(text.getvalue().decode(), newline=""))] == cells[1:5]

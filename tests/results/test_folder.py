@@ -177,3 +177,30 @@ def test_a_disk_that_refuses_a_table_says_why(tmp_path, file_format):
             save_count(folder, 1)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def test_parquet_holds_the_names_themselves_whatever_their_codes(tmp_path, monkeypatch):
+    monkeypatch.setattr(growing_parquet, "GROUP_ROWS", 700)
+    monkeypatch.setattr(growing_parquet, "MOST_PARTS", 3)
+    rng, parts = np.random.default_rng(0), []
+    for size in rng.choice([1, 30, 900], 40):
+        names = pa.array(rng.choice(["a", "b", "", "東京", *map(str, range(20))], 12), pa.large_string())
+        codes = pa.array(rng.integers(12, size=size, dtype=np.int32), mask=rng.random(size) < 0.3)
+        nothing = pa.nulls(size, pa.large_string())
+        parts.append(pa.table({"name": pa.DictionaryArray.from_arrays(codes, names), "nothing": nothing}))
+    whole = with_plain_text(pa.concat_tables(parts)).combine_chunks()
+    for name, pieces in {"whole": [whole], "parts": parts}.items():
+        with Folder(tmp_path / name) as folder:
+            folder.begin({"kind": "run"}, ["rounds"], "parquet", overwrite=False)
+            for piece in pieces:
+                folder.append("rounds", piece)
+            folder.finish()
+    one, other = (tmp_path / name / "rounds.parquet" for name in ("whole", "parts"))
+    assert one.read_bytes() == other.read_bytes()
+    assert pl.read_parquet(other).to_dicts() == whole.to_pylist()
+
+
+def test_a_folder_whose_name_is_not_utf_8_is_refused_before_anything_is_written(tmp_path):
+    with pytest.raises(hr.HedgerowError, match="not UTF-8"), Folder(tmp_path / "caf\udce9"):
+        pass
+    assert not any(tmp_path.iterdir())

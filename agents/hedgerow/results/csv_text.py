@@ -21,6 +21,7 @@ from hedgerow.compiled.forks import is_fork
 CHUNK_ROWS = 131_072  # turned into text at a time
 MANY_CELLS = 2_000_000  # that repay importing Polars
 FEW_CELLS = 10_000  # that repay calling it
+SEARCHED_BYTES = 65_536  # at a time
 
 # Text that a spreadsheet would run gets an apostrophe before it, and so does text that already has one.
 DANGEROUS = r"^(\s*[=+\-@]|['\t\r])"
@@ -108,7 +109,21 @@ def _on_text(change: Callable[[pa.Array], pa.Array], column: pa.Array) -> pa.Arr
 
 
 def _quoted(text: pa.Array) -> pa.Array:
-    return _joined('"', pc.replace_substring(defused(text), '"', '""'), '"', nulls="emit_null")
+    text = defused(text)
+    text = pc.replace_substring(text, '"', '""') if _holds(text, b'"') else text
+    return _joined('"', text, '"', nulls="emit_null")
+
+
+def _holds(text: pa.Array, letters: bytes) -> bool:
+    """Whether some cell has one of these. On a city's paths, Arrow's searches take ten times as long."""
+    if not len(text):
+        return False
+    _, starts, data = (text := text.cast(TEXT)).buffers()
+    first, last = np.frombuffer(starts, np.int64)[[text.offset, text.offset + len(text)]].tolist()
+    pieces = (
+        data[at : min(at + SEARCHED_BYTES, last)].to_pybytes() for at in range(first, last, SEARCHED_BYTES)
+    )
+    return any(letter in piece for piece in pieces for letter in letters)
 
 
 def defused(text: pa.Array) -> pa.Array:
@@ -132,6 +147,4 @@ def restored(text: pa.Array) -> pa.Array:
 def has_line_breaks(table: pa.Table) -> bool:
     """Whether a row may take more than one line."""
     arrays = (getattr(chunk, "dictionary", chunk) for column in table.columns for chunk in column.chunks)
-    return any(
-        pc.any(pc.match_substring_regex(array, "[\r\n]")).as_py() for array in arrays if is_text(array.type)
-    )
+    return any(_holds(array, b"\r\n") for array in arrays if is_text(array.type))

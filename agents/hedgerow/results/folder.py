@@ -3,6 +3,8 @@
 Tables are only added to, and every other file is replaced in one step.
 """
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -38,6 +40,8 @@ class Folder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        if re.search(r"[\ud800-\udfff]", name := os.path.realpath(path)):  # which Arrow cannot open
+            raise HedgerowError(f"{name!a}: this folder's name is not UTF-8. Choose another.")
         self._tables: dict[str, GrowingTable] = {}
         self._expendable = False  # whether what is being written has no checkpoint of its own yet
 

@@ -17,6 +17,7 @@ from hedgerow.results.manifest import read_manifest
 from hedgerow.results.provenance import check_same_inputs
 from hedgerow.results.results import SweepResults, load
 from hedgerow.results.workspace import growing_in
+from hedgerow.runs.run import Progress
 from hedgerow.runs.stopping import sure_interrupts
 from hedgerow.runs.sweeps.cluster import ClusterPool
 from hedgerow.runs.sweeps.collector import Collector
@@ -36,7 +37,6 @@ from hedgerow.scenario import Scenario
 
 OWN_TABLES = ("runs", "summary", "failures")
 
-Progress = Callable[[int, int], None]  # told how many runs are done, of how many
 Play = Callable[[int], Played]  # plays the runs from a given one on
 
 
