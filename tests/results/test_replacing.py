@@ -58,7 +58,7 @@ def copies_as_a_kill_would_leave(out, work, monkeypatch):
 def test_a_kill_at_any_step_of_overwriting_loses_nothing(tmp_path, monkeypatch, write, before, after):
     monkeypatch.setattr(os, "fsync", lambda handle: None)
     monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(plan, "BATCH_SECONDS", 0)
+    monkeypatch.setattr(plan, "BATCH_SECONDS", 1e-9)
     out = tmp_path / "out"
     old = contents(hr.run(OLD, out, format=before))
     for name in MINE:

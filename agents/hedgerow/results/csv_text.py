@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from hedgerow.compiled.forks import is_fork
 
-CHUNK_ROWS = 131_072  # turned into text at a time
+POLARS_ROWS, ARROW_ROWS = 131_072, 8192  # turned into text at a time. Arrow takes about 1 kB for each
 MANY_CELLS = 2_000_000  # that repay importing Polars
 FEW_CELLS = 10_000  # that repay calling it
 SEARCHED_BYTES = 65_536  # at a time
@@ -42,8 +42,9 @@ def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
     """`cells_before` is how much of the same table has been written already."""
     cells = table.num_rows * table.num_columns
     repaid = cells_before + cells >= MANY_CELLS or (cells >= FEW_CELLS and "polars" in sys.modules)
-    write = _by_polars if cells and repaid and not _in_child_process() else _by_arrow
-    batches = filter(len, table.to_batches(CHUNK_ROWS))
+    by_polars = cells and repaid and not _in_child_process()
+    write, rows = (_by_polars, POLARS_ROWS) if by_polars else (_by_arrow, ARROW_ROWS)
+    batches = filter(len, table.to_batches(rows))
     write(([_on_text(_quoted, column) for column in batch.columns] for batch in batches), file)
 
 
