@@ -74,6 +74,12 @@ def test_a_zone_of_several_nodes_is_left_at_any_but_is_no_shortcut(gmns, zones):
     assert hr.solve(scenario).total_cost == pytest.approx(1 + 10 * 8 + 100 * 15)
 
 
+def test_a_zone_whose_name_would_split_a_path_is_refused(gmns):
+    scenario = gmns(LINE, "node_id,zone_id / 0,A>B / 1,A>B / 4,C", "o_zone_id,d_zone_id,volume / A>B,C,1")
+    with pytest.raises(hr.HedgerowError, match='"zone A>B" has ">" in its name'):
+        read_game(scenario)
+
+
 def test_a_centroid_stands_for_its_zone(gmns):
     nodes = "node_id,zone_id,node_type / 0,1,centroid / 1,1, / 3,2, / 4,2,centroid"
     scenario = gmns(LINE, nodes, "o_zone_id,d_zone_id,volume / 1,2,1")

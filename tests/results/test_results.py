@@ -138,3 +138,17 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, file_format):
     assert hr.load("~/copy").rounds.equals(hr.run(scenario).rounds)
     assert sorted(path.name for path in tmp_path.glob("*/*")) == ["copy", "run", "sweep"]
     assert not (tmp_path / "~").exists()
+
+
+def test_a_tilde_before_a_name_that_is_no_home_stays(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~net.csv").write_text("from,to,cost\ns,t,x\n")
+    populations = {"all": {"origin": "s", "destination": "t"}}
+    hr.run(hr.Scenario(rounds=2, network={"file": "~net.csv"}, populations=populations), "~out.1")
+    assert hr.load(tmp_path / "~out.1").edges.edge.tolist() == ["s>t", "s>t"]
+
+
+def test_results_moved_to_a_folder_whose_name_is_not_utf_8_say_so(tmp_path):
+    hr.run(icml({"rounds": 2}), tmp_path / "run")
+    with pytest.raises(hr.HedgerowError, match=r"not UTF-8\. Rename it"):
+        hr.load((tmp_path / "run").rename(tmp_path / "caf\udce9"))

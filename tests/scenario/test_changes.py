@@ -37,6 +37,7 @@ def test_flows_and_costs_are_the_latest_rounds():
         ({"edge": "s>u", "toll": 1}, 'no edge "s>u". Did you mean "s>t"'),
         ({"edge": ["s>t", "s>t#2"], "toll": [1, -1]}, "toll: expected a finite toll of 0 or more, got -1"),
         ({"edge": "s>t", "toll": np.nan}, "toll: expected"),
+        ({"edge": ["s>t", "s>t#2"], "toll": np.ma.array([1.0, 9.0], mask=[0, 1])}, "toll: expected"),
         ({"edge": "s>t", "toll": True}, "toll: expected"),
         ({"edge": ["s>t", "s>t#2"], "closed": True}, "no path leads from s to t.*closed edge"),
         ({"edge": ["s>t", "s>t#2"], "toll": [1]}, r"1 value\(s\) for 2 edge\(s\)"),

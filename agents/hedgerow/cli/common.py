@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from hedgerow.filenames import as_path
+
 if TYPE_CHECKING:
     from hedgerow.scenario import Scenario
 
@@ -42,7 +44,7 @@ def output_folder(file: Path, out: Path | None, resume: bool = False) -> Path:
     if resume and not out:
         raise typer.BadParameter("it needs --out, the folder to go on in.", param_hint="--resume")
     if out:
-        return out.expanduser()
+        return as_path(out)
     return Path("results", f"{file.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 

@@ -20,6 +20,7 @@ from hedgerow.cli.common import (
     resumable,
 )
 from hedgerow.errors import HedgerowError
+from hedgerow.filenames import as_path
 
 
 def sweep(
@@ -75,7 +76,7 @@ def fit(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Estimate each agent's initial rate and decay from its observed play."""
-    file = (out or folder / "rates.csv").expanduser()
+    file = as_path(out or folder / "rates.csv")
     if file.exists() and not overwrite:
         raise HedgerowError(f"{file} already exists. Use --overwrite, or --out with another file.")
     from hedgerow.fitting.rates import fit_rates

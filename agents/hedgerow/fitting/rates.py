@@ -11,6 +11,7 @@ import pandas as pd
 
 from hedgerow.arrays import Bools, Floats
 from hedgerow.errors import HedgerowError, located
+from hedgerow.filenames import as_path
 from hedgerow.fitting.likelihood import Steps
 from hedgerow.fitting.transitions import transitions
 from hedgerow.inputs.frames import is_frame
@@ -80,7 +81,7 @@ def _tables(observed: Any, paths: Any, columns: Mapping[str, str]) -> Any:
     """Something that has the tables `strategies` and `paths`."""
     if paths is not None:
         return read_observations(observed, paths, columns)
-    folder = Path(observed).expanduser() if isinstance(observed, str | Path) else None
+    folder = as_path(observed) if isinstance(observed, str | Path) else None
     if is_frame(observed) or (folder and folder.is_file()):
         raise HedgerowError("the losses are missing. Pass two tables: fit_rates(strategies, paths).")
     if not (folder or hasattr(observed, "info") or hasattr(observed, "strategies")):

@@ -33,8 +33,10 @@ class Network:
         """`s>t`, then `s>t#2`, `s>t#3`… for later edges between the same nodes."""
         nodes, ends = self.nodes, zip(self.tails.tolist(), self.heads.tolist(), strict=True)
         labels = [f"{nodes[tail]}>{nodes[head]}" for tail, head in ends]
+        if len(set(labels)) == len(labels):
+            return labels
         seen: Counter[str] = Counter()
-        for edge, label in enumerate(labels if len(set(labels)) < len(labels) else ()):
+        for edge, label in enumerate(labels):
             seen[label] += 1
             labels[edge] += f"#{seen[label]}" if seen[label] > 1 else ""
         return labels

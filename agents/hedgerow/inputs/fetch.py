@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.filenames import as_path
 
 COMMIT = "d1639b4ef218c17928ba573e806ddf8ba5e7ae6d"
 BASE_URL = f"https://raw.githubusercontent.com/bstabler/TransportationNetworks/{COMMIT}/"
@@ -48,7 +49,7 @@ def fetch(name: str, folder: str | Path, base_url: str = BASE_URL) -> Path:
 
     A file that is already there is never replaced.
     """
-    name, folder = _known(name), Path(folder).expanduser()
+    name, folder = _known(name), as_path(folder)
     checksums = {Path(file).name: digest for file, digest in CHECKSUMS.items() if file.startswith(f"{name}/")}
     stem = next(iter(checksums)).rpartition("_")[0]
     text = _SCENARIO.format(

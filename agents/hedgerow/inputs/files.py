@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hedgerow.errors import HedgerowError, located
+from hedgerow.filenames import as_path
 from hedgerow.game.network import Demand, Network
 from hedgerow.inputs import gmns, links, tntp
 from hedgerow.inputs.edges import read_graph
@@ -26,12 +27,12 @@ from hedgerow.inputs.trips import Entries
 
 def read_network(path: str | Path, **choices: Any) -> Network:
     """The network in a file, given any of the fields of `Choices`."""
-    return read_roads(Path(path).expanduser(), Choices(**choices)).network
+    return read_roads(as_path(path), Choices(**choices)).network
 
 
 def read_trips(path: str | Path, network: Network) -> Demand:
     """The pairs in a file, in order of first appearance, with repeats added up."""
-    entries = read_entries(Path(path).expanduser())
+    entries = read_entries(as_path(path))
     with located(path):
         return place_trips(entries, Roads(network))[0]
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.filenames import as_path
 from hedgerow.game.costs.edge_costs import require
 from hedgerow.inputs.frames import Frame, is_frame
 from hedgerow.inputs.sheets import read_table
@@ -45,7 +46,7 @@ def read_observations(strategies: Any, paths: Any, columns: Mapping[str, str]) -
 def _frame(what: str, given: Any, needed: tuple[str, ...], columns: Mapping[str, str]) -> pd.DataFrame:
     if not (is_frame(given) or isinstance(given, str | Path)):
         raise HedgerowError(f"{what}: expected a DataFrame or a file's name, got {type(given).__name__}.")
-    source = Frame.of(given) if is_frame(given) else Path(given).expanduser()
+    source = Frame.of(given) if is_frame(given) else as_path(given)
     names = needed + _OPTIONAL
     with located(what if is_frame(given) else source):
         table = read_table(source, names, needed, {name: columns[name] for name in names if name in columns})

@@ -72,7 +72,7 @@ def assemble(
         through=np.ones(len(names), bool),
         positions=None if np.isnan(points).all() else points,
     )
-    _check_labels(network)
+    check_labels(network)
     return network
 
 
@@ -90,7 +90,7 @@ def position(attributes: Mapping[str, Any]) -> tuple[float, float]:
         return math.nan, math.nan
 
 
-def _check_labels(network: Network) -> None:
+def check_labels(network: Network) -> None:
     for name in network.nodes:
         if ">" in name:
             raise HedgerowError(

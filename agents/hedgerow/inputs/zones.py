@@ -10,7 +10,7 @@ from hedgerow.errors import HedgerowError, located
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.game.network import Demand, Network
 from hedgerow.inputs.placing import node_lookup
-from hedgerow.inputs.roads import Roads
+from hedgerow.inputs.roads import Roads, check_labels
 from hedgerow.inputs.table import Unstated
 
 BUSY = 0.75  # of the lowest-numbered nodes, the part that must have trips for them to look like centroids
@@ -116,6 +116,7 @@ def with_centroids(roads: Roads, travelled: Collection[str]) -> Roads:
         through=np.append(network.through, np.zeros(len(names), bool)),
         positions=_with_centres(network.positions, spread),
     )
+    check_labels(network)
     zone_nodes = {**(roads.zone_nodes or {}), **{zone: [node] for zone, node in centroids.items()}}
     return replace(
         roads, network=network, zone_nodes=zone_nodes, facts=roads.facts | {"centroids_added": len(names)}

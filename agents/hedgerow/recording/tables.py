@@ -265,7 +265,8 @@ def _where_defined(function: Callable[[Floats], Floats], flows: Floats) -> Float
 def _in_rows(column: Any, rounds: int) -> Any:
     """A column by [frame, item] in one line, or one by item repeated.
 
-    Frames are used again, so their parts are copied. `ravel` does that unless there is only one frame.
+    Frames are used again, so their parts are copied. Other parts lie between those of two frames, and so
+    `ravel` copies, unless there is only one frame.
     """
     if not isinstance(column, np.ndarray):
         return column if rounds == 1 else named(column.dictionary, np.tile(column.indices.to_numpy(), rounds))

@@ -3,8 +3,6 @@
 Tables are only added to, and every other file is replaced in one step.
 """
 
-import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError
+from hedgerow.filenames import check_utf_8
 from hedgerow.results import format_1
 from hedgerow.results.files import changed, is_exactly, types_of
 from hedgerow.results.growing import CsvTable, Mark
@@ -40,8 +39,7 @@ class Folder:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        if re.search(r"[\ud800-\udfff]", name := os.path.realpath(path)):  # which Arrow cannot open
-            raise HedgerowError(f"{name!a}: this folder's name is not UTF-8. Choose another.")
+        check_utf_8(self.path)
         self._tables: dict[str, GrowingTable] = {}
         self._expendable = False  # whether what is being written has no checkpoint of its own yet
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.filenames import as_path, check_utf_8
 from hedgerow.results.columns import with_plain_text
 from hedgerow.results.files import read_in_parts, read_table, schema_of
 from hedgerow.results.folder import Folder
@@ -69,7 +70,7 @@ class Tables:
 
     def save(self, folder: str | Path, *, format: str = "csv", overwrite: bool = False) -> None:
         """Write the tables and run.json."""
-        folder = Path(folder).expanduser()
+        folder = as_path(folder)
         if self.folder and self.folder.resolve() == folder.resolve():
             raise HedgerowError(f"{folder} is where these results already are. Choose another folder.")
         with Folder(folder) as target:
@@ -144,7 +145,8 @@ class SweepResults(Tables, kind="sweep"):
 
 def load(folder: str | Path) -> Any:
     """Open the results of a run, a sweep or a solve. Tables are read when first used."""
-    folder = Path(folder).expanduser()
+    folder = as_path(folder)
+    check_utf_8(folder)
     info = standing_manifest(folder)
     if not info["complete"]:
         raise HedgerowError(

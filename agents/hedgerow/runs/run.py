@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hedgerow.engine.frames import RECORDED
 from hedgerow.errors import HedgerowError, located
+from hedgerow.filenames import as_path
 from hedgerow.interrupts import deferred_interrupts
 from hedgerow.model import RoutingModel
 from hedgerow.recording.ending import last_rows
@@ -47,7 +48,7 @@ def run(
     """
     scenario.required_rounds()
     scenario = _with_fresh_controller(scenario)
-    out = None if out is None else Path(out).expanduser()
+    out = None if out is None else as_path(out)
     if can_resume(out, resume, overwrite) and out is not None:
         with Folder(out) as folder:
             _resume(scenario, folder, threads, format, progress)

@@ -29,7 +29,7 @@ def _labels(given: Any) -> str | list[str] | None:
         return given
     try:
         _check_labels(tuple(given) if isinstance(given, list) else ())
-    except TypeError:
+    except TypeError:  # from the check, or from its cache if an item cannot be hashed
         raise HedgerowError('expected an edge\'s label, such as "s>t", or a list of labels.') from None
     return given
 
@@ -48,7 +48,7 @@ def _amounts(least: float, expected: str) -> PlainValidator:
     def validate(given: Any) -> float | list[float] | None:
         if given is None:
             return None
-        if not (isinstance(given, np.ndarray) and given.dtype == float and given.ndim == 1):
+        if not (type(given) is np.ndarray and given.dtype == float and given.ndim == 1):
             given = _plain(given)
             kinds = set(map(type, given if isinstance(given, list) else [given]))
             if bool in kinds or not all(issubclass(kind, numbers.Real) for kind in kinds):

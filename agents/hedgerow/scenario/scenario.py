@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PrivateAttr, StrictBool, ValidationError, WrapValidator, model_validator
 
 from hedgerow.errors import HedgerowError, located, suggestion
+from hedgerow.filenames import as_path
 from hedgerow.learning.rules import GUARD
 from hedgerow.scenario.events import MOST_LISTED, Event
 from hedgerow.scenario.roads import NetworkSection
@@ -55,7 +56,7 @@ class Scenario(Section):
     @classmethod
     def load(cls, path: str | Path, settings: Mapping[str, Any] | None = None) -> Self:
         """Read a TOML file, or the run.json of an earlier run, and change it by dotted keys."""
-        path = Path(path).expanduser()
+        path = as_path(path)
         with located(path):
             return cls._changed(_read_keys(path), settings or {}, path)
 

@@ -20,6 +20,7 @@ from pydantic import (
 
 from hedgerow.compiled.fingerprint import fingerprint
 from hedgerow.errors import HedgerowError, suggestion
+from hedgerow.filenames import as_path
 from hedgerow.scenario.user_files import run_file
 
 LARGEST = 1e100  # beyond it, squares and sums of a setting could overflow
@@ -68,7 +69,7 @@ def _file(value: Any, info: ValidationInfo) -> Any:
     """An absolute path, a relative one being taken from the scenario's folder."""
     if not isinstance(value, str | Path):
         return value
-    return ((info.context or {}).get("folder", Path()) / Path(value).expanduser()).resolve()
+    return ((info.context or {}).get("folder", Path()) / as_path(value)).resolve()
 
 
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST), BeforeValidator(plain_number)]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from hedgerow.arrays import Ints
 from hedgerow.errors import HedgerowError
+from hedgerow.filenames import as_path
 from hedgerow.inputs.frames import Frame, is_frame
 from hedgerow.scenario.graphs import graph_as_data
 from hedgerow.scenario.sweep_section import MOST_POINTS, MOST_RUNS, SweepSection
@@ -148,7 +149,7 @@ def _plain(value: Any, key: str = "", folder: Path | None = None) -> Any:
         return list(value) if are_numbers(value) else [_plain(item, key, folder) for item in value]
     if isinstance(value, str | Path):
         is_file = key in ("file", "nodes", "trips") or ".py:" in str(value)
-        return str((folder / Path(value).expanduser()).resolve() if folder and is_file else value)
+        return str((folder / as_path(value)).resolve() if folder and is_file else value)
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     return value if isinstance(value, int | float | None) else _name(value)

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from hedgerow.errors import HedgerowError, located
+from hedgerow.filenames import as_path
 from hedgerow.interrupts import deferred_interrupts
 from hedgerow.recording.recorder import MemorySink
 from hedgerow.results.checkpoint import Groups, load_checkpoint, save_checkpoint
@@ -66,7 +67,7 @@ def sweep(
     4    4          1  173961102589771                             0.7
     5    5          2   66447228468886                             0.7
     """
-    out = None if out is None else Path(out).expanduser()
+    out = None if out is None else as_path(out)
     resume = can_resume(out, resume, overwrite)
     if jobs is not None and (jobs < 1 or cluster is not None):
         raise HedgerowError("--jobs is the number of local workers: 1 or more, and not with --cluster.")
