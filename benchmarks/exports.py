@@ -1,5 +1,6 @@
 """Streaming 5 million regret rows to a file, beside the same run in memory followed by Polars' writer."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from polars.testing import assert_frame_equal
 import hedgerow as hr
 from timing import best_time, comparison
 
-AGENTS, ROUNDS, REPEATS = 5000, 1000, 5
+AGENTS, ROUNDS, REPEATS = 5000, 1000, 9
 DRIVERS = {"agents": AGENTS // 2, "start": "random", "rate": {"spread": 0.5}}
 KEYS = {
     "rounds": ROUNDS,
@@ -38,15 +39,17 @@ def read(file: Path) -> pl.DataFrame:
 
 
 def compare(folder: Path) -> Iterator[dict[str, Any]]:
-    """The two take turns, and each writes new files, so that neither pays for removing old ones."""
+    """The two take turns, each with new files and an idle disk, so that neither pays for the other."""
     scenario = hr.Scenario(**KEYS)
     for form, title in (("csv", "CSV"), ("parquet", "Parquet")):
         out, file = folder / form, folder / f"peer.{form}"
         peer, ours = [], []
         for _ in range(REPEATS):
             file.unlink(missing_ok=True)
+            os.sync()
             peer.append(best_time(partial(in_memory_then_polars, scenario, file), 1)[0])
             rmtree(out, ignore_errors=True)
+            os.sync()
             ours.append(best_time(partial(hr.run, scenario, out, format=form), 1)[0])
         expected = read(file)
         assert len(expected) == AGENTS * ROUNDS
