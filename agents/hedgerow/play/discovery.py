@@ -79,13 +79,14 @@ def take_up(state: State, populations: Populations, found: Paths, schedules: Flo
 def _open_accounts(state: State, pairs: Ints, new: Ints, found: Paths, schedules: Ints) -> None:
     """Give each new path the totals that it would have had since the restart."""
     assert state.accounts
-    paths, sums = state.cells.paths.take_pairs(pairs), state.accounts.loss_sums
-    numbers = state.cells.paths.positions(pairs)
-    is_open = state.cells.is_open[numbers]
-    beyond = found.sums(sums) - paths.least(sums, is_open)  # [weight, pair]
+    paths, sums = state.cells.paths, state.accounts.loss_sums
+    numbers, sizes = paths.positions(pairs), paths.sizes[pairs]
+    counted = np.zeros(len(paths), bool)
+    is_open = counted[numbers] = state.cells.is_open[numbers]
+    beyond = found.sums(sums) - paths.least(sums, counted)[:, pairs]  # [weight, pair]
     by_account = beyond[schedules, np.arange(len(pairs))], beyond[ONE], beyond[GAMMA]
     for totals, extra in zip(state.accounts.totals, by_account, strict=True):
-        totals[new] = reduce_runs(np.minimum, np.where(is_open, totals[numbers], np.inf), paths.sizes) + extra
+        totals[new] = reduce_runs(np.minimum, np.where(is_open, totals[numbers], np.inf), sizes) + extra
 
 
 def paths_at_restart(

@@ -18,7 +18,9 @@ import pyarrow.compute as pc
 
 from hedgerow.compiled.forks import is_fork
 
-POLARS_ROWS, ARROW_ROWS = 131_072, 8192  # turned into text at a time. Arrow takes about 1 kB for each
+ARROW_ROWS = 8192  # turned into text at a time, since each takes about 1 kB meanwhile
+POLARS_ROWS = 600_000  # far more, since its threads wait for each other at the end of a call
+CHUNK_ROWS = 131_072  # whose names are quoted at a time
 MANY_CELLS = 2_000_000  # that repay importing Polars
 FEW_CELLS = 10_000  # that repay calling it
 SEARCHED_BYTES = 65_536  # at a time
@@ -42,10 +44,11 @@ def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
     """`cells_before` is how much of the same table has been written already."""
     cells = table.num_rows * table.num_columns
     repaid = cells_before + cells >= MANY_CELLS or (cells >= FEW_CELLS and "polars" in sys.modules)
-    by_polars = cells and repaid and not _in_child_process()
+    by_polars = repaid and not _in_child_process()
     write, rows = (_by_polars, POLARS_ROWS) if by_polars else (_by_arrow, ARROW_ROWS)
-    batches = filter(len, table.to_batches(rows))
-    write(([_on_text(_quoted, column) for column in batch.columns] for batch in batches), file)
+    for first in range(0, len(table), rows):
+        batches = filter(len, table.slice(first, rows).to_batches(CHUNK_ROWS))
+        write(([_on_text(_quoted, column) for column in batch.columns] for batch in batches), file)
 
 
 def _in_child_process() -> bool:
@@ -54,7 +57,6 @@ def _in_child_process() -> bool:
 
 
 def _by_polars(batches: Iterable[list[pa.Array]], file: BinaryIO) -> None:
-    """In one call, since its threads wait for each other at the end of each."""
     import polars as pl
 
     frames = [pl.DataFrame({str(number): each for number, each in enumerate(batch)}) for batch in batches]
