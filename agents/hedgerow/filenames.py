@@ -13,7 +13,7 @@ def as_path(name: str | Path) -> Path:
     >>> as_path("~net.csv").name
     '~net.csv'
     """
-    return Path(os.path.expanduser(name))  # noqa: PTH111, since Path's method raises on that example
+    return Path(os.path.expanduser(Path(name)))  # noqa: PTH111, since Path's method raises on that example
 
 
 def check_utf_8(folder: Path) -> None:

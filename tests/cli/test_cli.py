@@ -36,6 +36,15 @@ def test_each_run_gets_a_new_folder_and_a_summary(hedgerow, tmp_path):
         assert all(word in printed for word in ("fast", "slow", "regret"))
 
 
+def test_a_quoted_tilde_is_the_home_folder(hedgerow, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    run = ["run", "~/own.toml", "--out", "./~/out", "--set", "rounds=10", "--set", "record.strategies=true"]
+    for line in (["init", "~/own.toml"], run, ["fit", "~/out"]):
+        assert hedgerow(*line)[0] == 0
+    assert "rates.csv" in hr.load(tmp_path / "home" / "out").info["files"]
+    assert not (tmp_path / "~").exists()
+
+
 def test_init_keeps_an_existing_file(hedgerow, tmp_path):
     (tmp_path / "s.toml").write_text("mine")
     assert hedgerow("init", "s.toml")[0] == 2

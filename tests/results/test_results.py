@@ -133,7 +133,7 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, file_format):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     scenario = icml({"rounds": 3})
-    hr.run(scenario, "~/run", format=file_format).save("~/copy")
+    hr.run(scenario, "./~/run", format=file_format).save("~/copy")
     hr.sweep(scenario.replace({"sweep.replicates": 2}), "~/sweep", format=file_format)
     assert hr.load("~/copy").rounds.equals(hr.run(scenario).rounds)
     assert sorted(path.name for path in tmp_path.glob("*/*")) == ["copy", "run", "sweep"]

@@ -8,6 +8,7 @@ import typer
 from hedgerow.cli import examples
 from hedgerow.cli.common import ScenarioFile, Settings, read_scenario
 from hedgerow.errors import HedgerowError
+from hedgerow.filenames import as_path
 
 TEMPLATE = Path(__file__).with_name("template.toml")
 
@@ -30,7 +31,7 @@ def init(
     if file is None and example is None:
         raise typer.BadParameter("give a file to write, --example NAME or --list.", param_hint="FILE")
     source = TEMPLATE if example is None else examples.find(example)
-    file = file or Path(source.name)
+    file = as_path(file or source.name)
     if file.exists():
         raise HedgerowError(f"{file} already exists. Choose another name.")
     written = _write_new({file: source.read_bytes()} if example is None else examples.contents(source, file))

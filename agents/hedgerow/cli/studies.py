@@ -76,6 +76,7 @@ def fit(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Estimate each agent's initial rate and decay from its observed play."""
+    folder = as_path(folder)
     file = as_path(out or folder / "rates.csv")
     if file.exists() and not overwrite:
         raise HedgerowError(f"{file} already exists. Use --overwrite, or --out with another file.")
