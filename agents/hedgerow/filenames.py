@@ -8,7 +8,8 @@ from hedgerow.errors import HedgerowError
 
 
 def as_path(name: str | Path) -> Path:
-    """`~` stands for a home folder, where there is such a folder.
+    """`~` stands for a home folder, where there is such a folder. So does `./~`, which a Path cannot tell
+    from it: a second call must name the same file.
 
     >>> as_path("~net.csv").name
     '~net.csv'

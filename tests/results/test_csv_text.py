@@ -43,7 +43,7 @@ def test_both_writers_give_the_same_bytes_which_read_back_exactly(tmp_path, monk
         }
     )
     text = {}
-    monkeypatch.setattr(csv_text, "POLARS_ROWS", 50_001)  # so that it is called several times
+    monkeypatch.setattr(csv_text, "CALL_ROWS", 50_001)  # so that each is called several times
     for writer, many in (("arrow", 10**9), ("polars", 0)):
         monkeypatch.setattr(csv_text, "MANY_CELLS", many)
         monkeypatch.setattr(csv_text, "FEW_CELLS", many)

@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 
 from hedgerow.compiled.forks import is_fork
 
-ARROW_ROWS = 8192  # turned into text at a time, since each takes about 1 kB meanwhile
-POLARS_ROWS = 600_000  # far more, since its threads wait for each other at the end of a call
+CALL_ROWS = 600_000  # given to a writer at a time: many, since Polars' threads wait for each other at the end
 CHUNK_ROWS = 131_072  # whose names are quoted at a time
+ARROW_ROWS = 8192  # that Arrow turns into text at a time, since each takes about 1 kB meanwhile
 MANY_CELLS = 2_000_000  # that repay importing Polars
 FEW_CELLS = 10_000  # that repay calling it
 SEARCHED_BYTES = 65_536  # at a time
@@ -44,10 +44,9 @@ def write_rows(table: pa.Table, file: BinaryIO, cells_before: int = 0) -> None:
     """`cells_before` is how much of the same table has been written already."""
     cells = table.num_rows * table.num_columns
     repaid = cells_before + cells >= MANY_CELLS or (cells >= FEW_CELLS and "polars" in sys.modules)
-    by_polars = repaid and not _in_child_process()
-    write, rows = (_by_polars, POLARS_ROWS) if by_polars else (_by_arrow, ARROW_ROWS)
-    for first in range(0, len(table), rows):
-        batches = filter(len, table.slice(first, rows).to_batches(CHUNK_ROWS))
+    write = _by_polars if repaid and not _in_child_process() else _by_arrow
+    for first in range(0, len(table), CALL_ROWS):
+        batches = filter(len, table.slice(first, CALL_ROWS).to_batches(CHUNK_ROWS))
         write(([_on_text(_quoted, column) for column in batch.columns] for batch in batches), file)
 
 
@@ -66,10 +65,15 @@ def _by_polars(batches: Iterable[list[pa.Array]], file: BinaryIO) -> None:
 
 def _by_arrow(batches: Iterable[list[pa.Array]], file: BinaryIO) -> None:
     for columns in batches:
-        cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
-        cells[-1] = _joined(cells[-1], "\n")
-        lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
-        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+        for first in range(0, len(columns[0]), ARROW_ROWS):
+            file.write(_lines([column.slice(first, ARROW_ROWS) for column in columns]))
+
+
+def _lines(columns: list[pa.Array]) -> pa.Buffer:
+    cells = [_floats(each) if pa.types.is_floating(each.type) else each.cast(TEXT) for each in columns]
+    cells[-1] = _joined(cells[-1], "\n")
+    lines = pc.binary_join_element_wise(*cells, pa.scalar(",", TEXT), null_handling="replace")
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
 def _floats(column: pa.Array) -> pa.Array:
