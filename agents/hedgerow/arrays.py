@@ -11,12 +11,20 @@ Ints = NDArray[np.integer]
 Bools = NDArray[np.bool_]
 
 
+def address_of(array: np.ndarray) -> int:
+    """`array.ctypes.data` in a fifth of the time: in NumPy's C interface it follows the object's header.
+
+    >>> array = np.arange(5)[2:]
+    >>> address_of(array) == array.ctypes.data
+    True
+    """
+    return ctypes.c_ssize_t.from_address(id(array) + object.__basicsize__).value
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector of them straddles two."""
-    size, item = math.prod(shape), np.dtype(dtype).itemsize
-    spare: np.ndarray = np.zeros(size + 64 // item, dtype)
-    skip = -ctypes.addressof(ctypes.c_char.from_buffer(spare.data)) % 64 // item
-    return spare[skip : skip + size].reshape(shape)
+    """Zeros, of four bytes or more, that start on a cache line, so that no vector of them straddles two."""
+    spare: np.ndarray = np.zeros(math.prod(shape) + 16, dtype)
+    return np.ndarray(shape, dtype, spare, -address_of(spare) % 64)
 
 
 def row_sums(values: Floats) -> Floats:

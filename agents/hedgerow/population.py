@@ -163,11 +163,6 @@ class Populations:
         return np.add.reduceat(self.present * self.weights, self.agent_starts[:-1])
 
     @cached_property
-    def pairs_by_origin(self) -> Ints:
-        """The pairs by class and origin, so that neighbours' paths begin alike."""
-        return np.lexsort((self.timeline.demand.origins, self.timeline.demand.classes))
-
-    @cached_property
     def has_demand(self) -> Bools:
         """[population]: one with no demand shows what a lone driver would pay."""
         return np.bincount(self.timeline.pair_populations, self.timeline.demand.masses) > 0
@@ -200,13 +195,10 @@ class Populations:
 
     # Rates
 
-    def rates(self, t: int, schedules: Floats, born: Floats) -> Floats:
-        """[agent]: η in round t, given each schedule's aₜ and the state's `born`."""
-        factors = schedules[self.pair_schedules][self.pairs]
-        if (own := self.own_schedules).any():
-            offsets = np.array([each.rate.offset for each in self.sections])[self.owners[own]]
-            factors[own] = (1 + (t - 1 - born[own]) / offsets) ** -self.decays[own]
-        return self.base_rates() * factors
+    def first_rates(self) -> Floats:
+        """[agent]: η in round 1."""
+        offsets = self.by_agent([each.rate.offset for each in self.sections])
+        return self.base_rates() * (1 + self.first_ages / offsets) ** -self.decays
 
     def base_rates(self, agents: Ints | slice = slice(None)) -> Floats:
         """factor · initial."""
@@ -322,17 +314,16 @@ class Populations:
         """[agent]: whether it takes one path a round."""
         return self.by_agent([section.sample for section in self.sections])
 
-    @cached_property
     def trial_factors(self) -> Floats:
-        """[agent]: its population's `trial`."""
-        return self.by_agent([section.trial for section in self.sections])
+        """[pair]: its population's `trial`."""
+        return self.by_pair([section.trial for section in self.sections]).astype(float)
 
     @cached_property
     def log_weight_planes(self) -> Ints:
         """[agent]: which of its rule's memories holds its log weights, or -1."""
-        rules = [method.rule for method in self.methods]
-        planes = [rule.memory.index(rule.log_weights[0]) if rule.log_weights else -1 for rule in rules]
-        return np.array(planes)[self.pair_methods[self.pairs]]
+        return np.array([method.rule.log_weight_plane for method in self.methods])[
+            self.pair_methods[self.pairs]
+        ]
 
     @cached_property
     def views(self) -> tuple[list[tuple[int, Biases]], Ints]:

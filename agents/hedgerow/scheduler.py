@@ -11,14 +11,13 @@ import numpy as np
 
 from hedgerow.arrays import Floats
 from hedgerow.engine.engine import Engine
-from hedgerow.engine.moves import rerouted, try_paths
 from hedgerow.engine.timetable import CHANGED_SCHEDULE, Timetable
 from hedgerow.errors import HedgerowError, located
 from hedgerow.game.paths.sets import Paths
 from hedgerow.game.solver.equilibrium import solve
 from hedgerow.interrupts import uninterrupted
 from hedgerow.play.cells import Cells
-from hedgerow.play.discovery import LookClock, look, paths_at_restart
+from hedgerow.play.discovery import LookClock, better_paths, paths_at_restart, views_of
 from hedgerow.play.hindsight import Shortfalls
 from hedgerow.play.log import Log
 from hedgerow.play.start import first_state
@@ -237,12 +236,15 @@ class Scheduler:
         with uninterrupted():
             self.fit_memories()
             looking = populations.opening.path_sets.discovers & ~engine.conditions.stranded
-            seen = look(populations, engine.conditions, engine.cells, engine.recent_losses, t, looking)
-            check_growth(populations, engine.cells.paths, seen.found, t)
-            self.engine, tried = try_paths(engine, seen)
-            if tried:
+            views = views_of(populations, engine.recent_losses, t, looking)
+            losses, least = engine.appraise(views)
+            if len(found := better_paths(engine.conditions.search, views, least)):
+                check_growth(populations, engine.cells.paths, found, t)
+                engine = engine.with_paths(found)
+                losses, _ = engine.appraise(views)
+            if engine.try_best(losses):
                 self.log.note_trials(t)
-            pending.looked = True
+            self.engine, pending.looked = engine, True
 
     def snapshot(self) -> Snapshot:
         """All that it takes to go on after the latest round, as groups of arrays and plain facts."""
@@ -352,7 +354,7 @@ class Scheduler:
         reference = path_sets.reference(conditions, found, cells.paths)
         if not np.array_equal(cells.is_open, engine.cells.is_open):
             check_growth(self.populations, engine.cells.paths, cells.paths, t - 1)
-            engine = rerouted(engine, cells, conditions)
+            engine = engine.rerouted(cells, conditions)
         if restart and t > 1 and t not in self.timeline.restarts:
             self.recorder.note_surprise(self.played_on, t)
             self.timetable.refill_due(t, self.recorder.due)

@@ -10,7 +10,8 @@ import hashlib
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from itertools import chain
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -29,6 +30,7 @@ from numba.extending import (
     unbox,
 )
 
+from hedgerow.arrays import address_of
 from hedgerow.compiled.pipeline import DATA, ITEM_SIZE, SHAPE, SIZE, STRIDES
 
 RECORDS: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by address
@@ -39,12 +41,21 @@ class Record:
     """Subclass it as a frozen dataclass of C-ordered arrays, numbers, tuples of those, and records."""
 
     def __post_init__(self) -> None:
-        values = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        words: list[int] = []
-        form = tuple([_describe(value, words) for value in values.values()])
-        table = np.array(words, np.int64)
-        address, kind = table.ctypes.data, _record_type(type(self), form, values)
-        vars(self).update(_words=table, _address=address, _numba_type_=kind)
+        self._lay_out({}, {name: getattr(self, name) for name in self.__dataclass_fields__})
+
+    def but(self, **changes: Any) -> Self:
+        """Like `dataclasses.replace`, but its time goes by the number of changes."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **changes)
+        other._lay_out(vars(self)["_described"], changes)
+        return other
+
+    def _lay_out(self, known: dict[str, tuple], values: dict[str, Any]) -> None:
+        described = known | {name: _describe(value) for name, value in values.items()}
+        form, words = zip(*described.values(), strict=True)
+        table = np.fromiter(chain(*words), np.int64)
+        address, kind = address_of(table), _record_type(self, form)
+        vars(self).update(_described=described, _words=table, _address=address, _numba_type_=kind)
         RECORDS[address] = self
 
     @functools.cached_property
@@ -67,28 +78,27 @@ def _writable(value: Any) -> Any:
     return np.require(value, requirements=["W", "E"]) if isinstance(value, np.ndarray) else value
 
 
-def _describe(value: Any, words: list[int]) -> Any:
-    """Add the words that stand for a value. Returns what decides its Numba type, which is slow to make."""
+def _describe(value: Any) -> tuple[Any, tuple[int, ...]]:
+    """What decides a value's Numba type, which is slow to make, and the words that stand for it."""
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
-        words += value.ctypes.data, *value.shape
-        return value.dtype, value.ndim
+        return (value.dtype, value.ndim), (address_of(value), *value.shape)
     if isinstance(value, tuple):
-        return type(value), *[_describe(item, words) for item in value]
+        forms, words = zip(*map(_describe, value), strict=True)
+        return (type(value), *forms), tuple(chain(*words))
     if isinstance(value, Record):
-        words.append(vars(value)["_address"])
-        return vars(value)["_numba_type_"].name
-    words.append(int(np.float64(value).view(np.int64)) if isinstance(value, float) else value)
-    return type(value)
+        return vars(value)["_numba_type_"].name, (vars(value)["_address"],)
+    return type(value), (int(np.float64(value).view(np.int64)) if isinstance(value, float) else value,)
 
 
 _TYPES: dict[tuple, "RecordType"] = {}
 
 
-def _record_type(kind: type, form: tuple, values: dict[str, Any]) -> "RecordType":
+def _record_type(record: Record, form: tuple) -> "RecordType":
     """Its name tells it from other layouts, since cached code and its symbols go by names."""
+    kind = type(record)
     if (known := _TYPES.get((kind, form))) is None:
-        members = tuple((name, _type_of(value)) for name, value in values.items())
+        members = tuple((name, _type_of(getattr(record, name))) for name in record.__dataclass_fields__)
         digest = hashlib.blake2b(repr(members).encode(), digest_size=8).hexdigest()
         known = _TYPES[kind, form] = RecordType(f"{kind.__name__}_{digest}", members)
     return known

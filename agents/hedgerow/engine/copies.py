@@ -18,7 +18,7 @@ from hedgerow.engine.frames import TREND, TREND_READS
 from hedgerow.engine.packing import BY_NODE, cost_tables
 from hedgerow.engine.prefixes import ROOTS, PrefixTree
 from hedgerow.engine.records import Packed
-from hedgerow.engine.seating import ROWS, Seating, blocks_of, planes_first
+from hedgerow.engine.seating import ROWS, TOGETHER, Seating, blocks_of, planes_first
 from hedgerow.game.costs.edge_costs import Costs
 from hedgerow.play.state import NONE, Axis, declared
 from hedgerow.scenario.timeline import Conditions
@@ -103,11 +103,11 @@ class Copies(Original):
 
     def __init__(self, seats: Seating, groups: int) -> None:
         super().__init__(seats)
-        layout, self.groups = seats.layout, groups
+        self.groups = groups
         self.count = groups * WIDTH
-        members = np.add.reduceat(layout.real.astype(np.int64), layout.blocks["tile"])
+        members = np.add.reduceat(seats.real.astype(np.int64), seats.blocks["tile"])
         numbers, lanes = np.nonzero(members)
-        own, depths = layout.blocks[numbers], members[numbers, lanes]
+        own, depths = seats.blocks[numbers], members[numbers, lanes]
         sizes = {"tile": depths, "row": depths * own["paths"], "path_row": own["paths"]}
         self.sources = {"group": (np.zeros(1, int),) * 2, "block": (numbers, lanes)} | {
             kind: (ranges(own[kind], size), lanes.repeat(size)) for kind, size in sizes.items()
@@ -161,7 +161,7 @@ class Copies(Original):
         picked = self.picked(array, axis)
         *planes, rows = picked.shape
         rows *= self.groups
-        wide = lane_array(rows, *planes) if ROWS.get(axis) in ("tile", "block") else lane_array(*planes, rows)
+        wide = lane_array(rows, *planes) if ROWS.get(axis) in TOGETHER else lane_array(*planes, rows)
         wide = wide if axis in ROWS else wide.reshape(*planes, -1)
         self.by_copy(wide, axis)[...] = picked
         return wide
@@ -188,8 +188,8 @@ class Copies(Original):
 
 def place_for(runs: int, seats: Seating, packed: Packed) -> Original:
     """Copies, if the run can be copied and their spare lanes would cost little."""
-    layout, groups = seats.layout, -(-runs // WIDTH)
-    if groups * WIDTH * layout.real.mean() > 1.5 * runs or not _can_copy(seats, packed):
+    groups = -(-runs // WIDTH)
+    if groups * WIDTH * seats.real.mean() > 1.5 * runs or not _can_copy(seats, packed):
         return Original(seats)
     turns = -(-groups // max(ROWS_AT_ONCE // (len(seats.cells) + packed.losses.size), 1))
     return Copies(seats, -(-groups // turns))
@@ -197,10 +197,9 @@ def place_for(runs: int, seats: Seating, packed: Packed) -> Original:
 
 def _can_copy(seats: Seating, packed: Packed) -> bool:
     """It takes one shard, and no draws by edge. Each path must lie in one row, since blocks load by row."""
-    layout = seats.layout
     by_edge = packed.variation or packed.methods["on_edges"].any() or packed.methods["sampled"].any()
-    if by_edge or len(layout.shard_starts) > 2 or not seats.cells.is_open.all():
+    if by_edge or len(seats.shard_starts) > 2 or not seats.cells.is_open.all():
         return False
-    owners = np.repeat(np.arange(len(layout.blocks)), layout.blocks["paths"])[:, None]
+    owners = np.repeat(np.arange(len(seats.blocks)), seats.blocks["paths"])[:, None]
     rows, leaves = np.arange(len(owners))[:, None], packed.tree.leaves
     return len(np.unique(owners << 32 | leaves)) == len(np.unique(rows << 32 | leaves))

@@ -1,33 +1,36 @@
 """A packed copy of the state, which plays rounds. It speaks of agents and paths, and not of lanes."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hedgerow.arrays import Bools, Floats, Ints, reduce_runs
+from hedgerow.arrays import Floats, Ints
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.compiler import compile_rule, why_failed
 from hedgerow.engine.frames import CONTENTS, RECORDED, blank_frames, content_sizes, record
+from hedgerow.engine.growth import carry_over
+from hedgerow.engine.moves import appraise, move
 from hedgerow.engine.newcomers import serve_individuals
 from hedgerow.engine.observation import write_noisy
-from hedgerow.engine.packing import cost_tables, pack, restart_averages, restart_regret
+from hedgerow.engine.packing import cost_tables, pack, reseated, restart_averages, restart_regret
 from hedgerow.engine.records import ALL_SHARDS, INDIVIDUALS, NOISE, RECORD, SAMPLED, SHARD, VARY
 from hedgerow.engine.rounds import BAD_COST, BAD_RULE, FRAMES_FULL, play_rounds, play_shard
 from hedgerow.engine.sampling import ENDLESS_SURCHARGE, play_sampled_block
-from hedgerow.engine.seating import Seating, planes_first
+from hedgerow.engine.seating import Columns, Seating, planes_first
 from hedgerow.engine.stack import Stack
 from hedgerow.engine.threads import Threads
 from hedgerow.engine.timetable import Timetable
 from hedgerow.engine.traffic import vary
 from hedgerow.engine.updating import start_rules
 from hedgerow.errors import HedgerowError
+from hedgerow.game.paths.sets import Paths
 from hedgerow.game.paths.switching import LARGEST_COST
 from hedgerow.interrupts import WATCHDOG
-from hedgerow.play.rerouting import log_shares
-from hedgerow.play.state import AGENT, FIGURES, State, declared
+from hedgerow.play.cells import Cells
+from hedgerow.play.discovery import View
+from hedgerow.play.rerouting import with_open_paths, with_paths
+from hedgerow.play.state import AGENT, FIGURES, PATH, State, declared
 from hedgerow.population import Populations
 from hedgerow.scenario.timeline import Conditions
 
@@ -52,16 +55,14 @@ class Engine:
         self.timetable = timetable
         self.failure = ""  # why the latest round could not be finished
         self._most_threads = threads
-        self._seats = seats = Seating(populations, state.cells)
+        self._seats = seats = Seating(Columns.of(populations), state.cells)
         self._unseated = {}  # the numbers of agents who have no open path, and so no place
         if not state.cells.open_sizes.all():
             self._unseated = {
                 name: each for name, each in state.arrays().items() if ARRAYS[name].axis is AGENT
             }
         self._packed = pack(state, populations, seats, conditions, timetable.weights)
-        counts = len(state.cells.paths), len(populations.names), len(populations), len(seats.cell_places)
-        self._sizes = content_sizes(self._packed, *counts)
-        self._frames = blank_frames(populations, seats, self._sizes, timetable.due)
+        self._make_frames()
         self._unloaded: set[int] = set()  # the shards whose flows for the coming round are out of date
         self._take_presence()
         self._take_values(conditions, None)
@@ -78,8 +79,8 @@ class Engine:
     def play(self, last: int) -> bool:
         """Play some rounds, at most up to `last`. Says whether a table's frames must be taken first."""
         packed = self._packed
-        if self.failure and packed.faults.any():  # a rule's failure is for good
-            raise HedgerowError(self.failure)
+        if self.failure:
+            self._check_rules()
         t = packed.clock.item()
         if self._unloaded:
             for shard in self._unloaded:
@@ -135,7 +136,7 @@ class Engine:
         """Play the next rounds with other costs, tolls or masses."""
         before, self.conditions = self.conditions, conditions
         if conditions.game.network.costs is not before.game.network.costs:
-            self._packed = replace(self._packed, **cost_tables(conditions))
+            self._packed = self._packed.but(**cost_tables(conditions))
         if conditions.edits.now["remaining"] is not before.edits.now["remaining"]:
             self._take_presence()
         self._take_values(conditions, before)
@@ -151,44 +152,79 @@ class Engine:
     def assign(self, agent: int, strategy: Floats) -> None:
         """Set what an agent plays next, on its open paths."""
         self._row(self._packed.strategy, agent)[:] = strategy
-        self._packed.start_term.ravel()[self._seats.layout.places[agent]] = np.nan
+        self._packed.start_term.ravel()[self._seats.places[agent]] = np.nan
         self._unloaded.add(self._seats.shard_of(agent))
 
     def take_rate(self, agent: int) -> None:
         """Take up an agent's rate factor, which voids its regret bound."""
-        if (place := self._seats.layout.places[agent]) >= 0:
+        if (place := self._seats.places[agent]) >= 0:
             rate = self.populations.base_rates(slice(agent, agent + 1))[0]
             self._packed.base_rate.ravel()[place] = self._packed.rate.ravel()[place] = rate
             self._packed.start_term.ravel()[place] = np.nan
 
     def send_off(self, agent: int) -> None:
         """Let a newcomer take an agent's place in the coming round, or once it has an open path."""
-        if (place := self._seats.layout.places[agent]) >= 0:
+        if (place := self._seats.places[agent]) >= 0:
             self._packed.leaving.ravel()[place] = 1.0
         else:
             self._unseated["leaving"][agent] = 1.0
 
-    def move(self, agents: Ints, added: Floats) -> None:
-        """Let agents move the `added` shares to their open paths, from all of them in proportion."""
-        places, sizes = self._seats.places_of(agents), self.cells.open_sizes[agents]
-        strategy = self._packed.strategy.ravel()
-        staying = (1 - reduce_runs(np.add, added, sizes)).repeat(sizes)
-        strategy[places] = shares = strategy[places] * staying + added
-        buried = list(self._buried(agents, places, shares == 0, staying))
-        self._packed.starting[:] = ~self._seats.layout.real  # since padding must stay a distribution
-        self.start_rules(agents)
-        for plane, where, logs in buried:
-            plane[where] = logs
-        self._unloaded.update(self._shards())
-
     def start_rules(self, agents: Ints | None = None) -> None:
         """Let the rules' `start` fit the memory to the strategy, for all agents or for these."""
-        places = slice(None) if agents is None else self._seats.layout.places[agents]
+        self._check_rules()
+        places = slice(None) if agents is None else self._seats.places[agents]
         self._packed.starting.ravel()[places] = 1.0
-        if fault := WATCHDOG.run(start_rules, (self._packed,)):
-            self._packed.faults[0] = fault
-            self.failure = self._explain(BAD_RULE)
-            raise HedgerowError(self.failure)
+        self._packed.faults[0] = WATCHDOG.run(start_rules, (self._packed,))
+        self._check_rules()
+
+    # Changing paths
+
+    def appraise(self, views: list[View]) -> tuple[Floats, Floats]:
+        """Each path's loss as its pair sees it, and each pair's least. Without a view they are ∞."""
+        self._check_rules()
+        losses, least = np.full(len(self.cells.paths), np.inf), np.full(len(self.cells.paths.sizes), np.inf)
+        for pairs, seen in views:
+            appraise(self._packed, seen.ravel(), pairs, losses, least)
+        return losses, least
+
+    def with_paths(self, found: Paths) -> "Engine":
+        """Another engine, in which some pairs have one more path. `try_best` must come before it plays."""
+        engine = object.__new__(Engine)
+        vars(engine).update(vars(self))
+        engine.cells = self.cells.with_paths(found, opened=True)
+        engine._seats = seats = Seating(self._seats.columns, engine.cells)
+        engine._packed = packed = reseated(self._packed, self.populations, seats)
+        carry_over(self._packed, self._seats, packed, seats)
+        if any(self.populations.biases):
+            packed.bias[:] = seats.pack(self.populations.path_biases(engine.cells.paths), PATH)
+        engine._make_frames()
+        engine._frames.masses[:] = self._frames.masses
+        engine._unloaded = set(engine._shards())
+        if len(packed.faults) != len(self._packed.faults):
+            engine.threads = Threads(self._most_threads, len(packed.faults))
+        return engine
+
+    def try_best(self, losses: Floats) -> bool:
+        """Let agents try their best paths, by the losses from `appraise`. Says whether any did."""
+        if any(self.populations.biases):
+            losses = np.maximum(losses + self.populations.path_biases(self.cells.paths, shortest_run=2), 0.0)
+        return self._move(self.round, losses, trying=True)
+
+    def rerouted(self, cells: Cells, conditions: Conditions) -> "Engine":
+        """An engine for the next round's game, in which agents have left closed paths for open ones."""
+        t, state = self.round + 1, with_paths(self.unpack(accounts=False), cells.paths)
+        opened, changed = cells.is_open & ~state.cells.is_open, cells.is_open != state.cells.is_open
+        state.start_term[:] = np.nan
+        if state.savings is not None:
+            state.savings[opened[cells.path_numbers]] = 1.0
+        flows = state.shares[self.round % 3] * conditions.game.demand.in_car_units[cells.paths.pairs]
+        state.departed[:] = t, flows[~cells.is_open].sum()
+
+        engine = self.repacked(with_open_paths(state, self.populations, cells.is_open), conditions)
+        starting = np.sign(cells.paths.pair_totals(changed.astype(float)))[cells.pairs]
+        engine._packed.starting[:] = engine._seats.pack(starting, AGENT)
+        engine._move(t, opened.astype(float), trying=False)
+        return engine
 
     # Reading. An agent's arrays are views, with an entry for each open path.
 
@@ -208,7 +244,7 @@ class Engine:
 
     def age(self, agent: int) -> int:
         """How many rounds it has played: 0 if it is about to be replaced."""
-        place = self._seats.layout.places.item(agent)
+        place = self._seats.places.item(agent)
         leaving, born = (
             getattr(self._packed, name).item(place) if place >= 0 else self._unseated[name][agent]
             for name in ("leaving", "born")
@@ -312,11 +348,11 @@ class Engine:
         return range(len(self._packed.faults))
 
     def _take_presence(self) -> None:
-        layout = self._seats.layout
+        seats = self._seats
         self.present, self.remaining = self.populations.present.copy(), self.populations.remaining()
-        self._packed.present[:] = layout.real & self.present[layout.agents]
-        self._packed.weight[:] = self._packed.present * self.populations.weights[layout.agents]
-        self._packed.members[:] = np.where(self.remaining > 0, self.remaining, 1)[layout.pairs]
+        self._packed.present[:] = seats.real & self.present[seats.agents]
+        self._packed.weight[:] = self._packed.present * self.populations.weights[seats.agents]
+        self._packed.members[:] = np.where(self.remaining > 0, self.remaining, 1)[seats.pairs]
 
     def _take_values(self, conditions: Conditions, before: Conditions | None) -> None:
         game = conditions.game
@@ -324,31 +360,34 @@ class Engine:
             self._packed.constants[:] = game.constants.ravel()
         if before is None or game.demand is not before.game.demand:
             self._frames.masses[:] = masses = game.demand.in_car_units
-            masses.take(self._seats.layout.pairs, out=self._packed.mass, mode="clip")
+            masses.take(self._seats.pairs, out=self._packed.mass, mode="clip")
             self._unloaded.update(self._shards())
 
-    def _buried(
-        self, agents: Ints, places: Ints, empty: Bools, staying: Floats
-    ) -> Iterator[tuple[Floats, Ints, Floats]]:
-        """Each memory of log weights, its places whose shares underflowed, and their logarithms."""
-        populations, sizes = self.populations, self.cells.open_sizes[agents]
-        methods = populations.pair_methods[populations.pairs[agents]]
-        by_cell = methods.repeat(sizes)
-        rules = [method.rule for method in populations.methods]
-        for rule in {rules[number] for number in np.unique(by_cell[empty]) if rules[number].log_weights}:
-            follows = np.array([each is rule for each in rules])
-            planes = [self._packed.memory[rule.memory.index(name)].ravel() for name in rule.log_weights]
-            own = follows[by_cell]
-            logs = log_shares(planes[0][places[own]], sizes[follows[methods]]) + np.log(staying[own])
-            for plane in planes:
-                yield plane, places[own & empty], logs[empty[own]]
+    def _make_frames(self) -> None:
+        populations = self.populations
+        counts = len(self.cells.paths), len(populations.names), len(populations), len(self._seats.cell_places)
+        self._sizes = content_sizes(self._packed, *counts)
+        self._frames = blank_frames(populations, self._seats, self._sizes, self.timetable.due)
+
+    def _move(self, t: int, by_path: Floats, trying: bool) -> bool:
+        moved = WATCHDOG.run(move, (self._packed, t, by_path, trying))
+        self._check_rules()
+        if moved:
+            self._unloaded = set(self._shards())
+        return moved
+
+    def _check_rules(self) -> None:
+        """A rule's failure is for good."""
+        if np.count_nonzero(self._packed.faults):
+            self.failure = self.failure or self._explain(BAD_RULE)
+            raise HedgerowError(self.failure)
 
     def _row(self, rows: Floats, agent: int) -> Floats:
-        first = self._seats.layout.cells[agent]
+        first = self._seats.first_cells[agent]
         return rows.ravel()[first : first + WIDTH * self.cells.open_sizes[agent] : WIDTH]
 
     def _number(self, tiles: Floats, agent: int, plane: int) -> float:
-        tile, lane = divmod(self._seats.layout.places.item(agent), WIDTH)
+        tile, lane = divmod(self._seats.places.item(agent), WIDTH)
         return tiles.item(tile, plane, lane) if tile >= 0 else np.nan
 
     def _explain(self, outcome: int) -> str:

@@ -85,23 +85,25 @@ def content_sizes(packed: Packed, paths: int, populations: int, agents: int, cel
 
 def blank_frames(populations: "Populations", seats: Seating, sizes: dict[str, int], due: Ints) -> Frames:
     """Making a frame's rows takes some numbers for each pair, so more pairs mean fewer frames."""
-    layout, paths, places = seats.layout, seats.cells.paths, np.maximum(seats.layout.places, 0)
+    paths, places = seats.cells.paths, np.maximum(seats.places, 0)
     widths = [sum(sizes[part] for part in parts) for parts in CONTENTS.values()]
     counts = [BUFFER_SIZE // max(width, len(paths.sizes), sizes["flows"]) for width in widths]
-    shapes = zip(np.clip(counts, 1, WINDOW), widths, strict=True)
-    owners = populations.timeline.pair_populations[layout.pairs]
+    owners, ends = populations.timeline.pair_populations[seats.pairs], np.ones(len(seats.blocks), bool)
+    ends[:-1] = (owners[1:] != owners[:-1]).any(1)
     return Frames(
-        buffers=tuple(map(np.empty, shapes)),
+        buffers=tuple(
+            np.empty((min(count or 1, WINDOW), width)) for count, width in zip(counts, widths, strict=True)
+        ),
         filled=np.zeros(len(RECORDED), np.int64),
         due=due,
         path_pairs=paths.pairs,
         masses=np.zeros(len(paths.sizes)),
         populations=owners,
-        populations_end=np.count_nonzero(np.diff(owners, axis=0, append=-1), axis=1) > 0,
-        agent_weights=populations.agent_weights[layout.pairs],
+        populations_end=ends,
+        agent_weights=populations.agent_weights[seats.pairs],
         population_sums=np.zeros((MEANS, len(populations.names))),
         agent_places=places,
-        figure_places=places // WIDTH * FIGURE_COUNT * WIDTH + places % WIDTH,
+        figure_places=places + places // WIDTH * ((FIGURE_COUNT - 1) * WIDTH),
         cell_places=seats.cell_places,
         path_scratch=np.zeros((2, len(paths))),
         lane_scratch=lane_array(MEANS),

@@ -1,53 +1,146 @@
-"""Moving agents between rounds: to the paths that a look shows them, and off those that close."""
+"""Moving agents between rounds: to the best path that a look shows them, and to paths that open."""
 
 import numpy as np
 
-from hedgerow.arrays import Floats
-from hedgerow.engine.engine import Engine
-from hedgerow.play.cells import Cells
-from hedgerow.play.discovery import Look, take_up, trials
-from hedgerow.play.rerouting import entry_shares, with_open_paths, with_paths
-from hedgerow.scenario.timeline import Conditions
+from hedgerow.arrays import Bools, Floats
+from hedgerow.compiled.jit import helper, inline, kernel
+from hedgerow.compiled.lanes import WIDTH, Value, anyone, where
+from hedgerow.compiled.rows import gather, rows
+from hedgerow.engine.newcomers import own_schedule
+from hedgerow.engine.prefixes import add_up
+from hedgerow.engine.records import WINDOW, Block, Packed, block_at
+from hedgerow.engine.updating import start_block
+from hedgerow.learning.simplex import Rows
+from hedgerow.play.discovery import BETTER
+
+ENTRY_SHARE = 0.01  # of an agent's mass, split among the paths that a change of the game opens
 
 
-def try_paths(engine: Engine, seen: Look) -> tuple[Engine, bool]:
-    """Let agents try the best paths of a look after the latest round, and say whether any did.
+@kernel(_nrt=False)
+def appraise(packed: Packed, edge_losses: Floats, looking: Bools, losses: Floats, least: Floats) -> None:
+    """For the pairs that are `looking`, overwrite their open paths' `losses`, and lower their `least`."""
+    totals = packed.delayed_losses
+    for shard in range(len(packed.faults)):
+        add_up(packed.tree, shard, edge_losses, totals)
+    for number in range(len(packed.blocks)):
+        block = block_at(packed, number)
+        for lane in range(WIDTH):
+            pair = np.uint64(packed.pairs[number, lane])
+            for row in range(block.path_row, block.path_row + block.paths * looking[pair]):
+                loss = totals[np.uint64(packed.tree.leaves[row, lane])]
+                losses[np.uint64(packed.path_numbers[row, lane])] = loss
+                least[pair] = min(least[pair], loss)
 
-    The engine is changed in place, unless paths were found. Then it is left as it is for another.
+
+@kernel(_nrt=False)
+def move(packed: Packed, t: int, by_path: Floats, trying: bool) -> bool:
+    """Move agents by their steps of round t, and say whether any did. A rule's failure is left in `faults`.
+
+    If they are `trying`, `by_path` has the losses of a look. Otherwise it is 1 for each path that has
+    opened, which those who are `starting` enter.
     """
-    populations = engine.populations
-    if len(seen.found):
-        engine = engine.repacked(take_up(engine.unpack(), populations, seen.found))
-    boldness = np.minimum(populations.trial_factors * _steps(engine, engine.round), 1.0)
-    savings = engine.read("savings")
-    agents, shares = trials(engine.cells, seen, engine.read("strategy"), savings, boldness)
-    if len(agents):
-        engine.write("savings", savings)
-        engine.move(agents, shares)
-    return engine, len(agents) > 0
+    moved = False
+    for number in range(len(packed.blocks)):
+        block = block_at(packed, number)
+        offers, targets = rows(packed.scratch, 0, block.paths), rows(packed.scratch, block.paths, block.paths)
+        for p in range(block.paths):
+            offers[p] = targets[p] = gather(by_path, packed.path_numbers, block.path_row + p)
+        if trying:
+            _mark_best(offers, targets)
+        buried = False
+        for level in range(block.depth):
+            tile, step = block.tile + level, _step(packed, block, block.tile + level, t)
+            starting = rows(packed.starting, tile, 1)
+            if trying:
+                share = _trial(packed, block, level, offers, targets, step)
+                starting[0] = where(share > 0.0, 1.0, starting[0])
+            else:
+                share = min(step, ENTRY_SHARE) / max(targets.sum(), 1.0)
+            moved |= anyone(starting[0] * rows(packed.present, tile, 1)[0] > 0.0)
+            buried |= _shift(packed, block, level, targets, share)
+        if not start_block(packed, block, 0):
+            packed.faults[0] = number + 1
+            break
+        if buried:
+            _restore_logs(packed, block)
+    return moved
 
 
-def rerouted(engine: Engine, cells: Cells, conditions: Conditions) -> Engine:
-    """An engine for the next round's game, in which agents have left closed paths for open ones."""
-    t, state = engine.round + 1, with_paths(engine.unpack(accounts=False), cells.paths)
-    opened = cells.is_open & ~state.cells.is_open
-    agents = cells.agents_with(cells.is_open != state.cells.is_open)
-    agents = agents[cells.open_sizes[agents] > 0]
-
-    state.start_term[:] = np.nan
-    if state.savings is not None:
-        state.savings[opened[cells.path_numbers]] = 1.0
-    flows = state.shares[engine.round % 3] * conditions.game.demand.in_car_units[cells.paths.pairs]
-    state.departed[:] = t, flows[~cells.is_open].sum()
-
-    engine = engine.repacked(with_open_paths(state, engine.populations, cells.is_open), conditions)
-    engine.move(agents, entry_shares(cells, opened, agents, _steps(engine, t)))
-    return engine
+@inline
+def _step(packed: Packed, block: Block, tile: int, t: int) -> Value:
+    """ατ, which is the rate under the default loss scale."""
+    method = packed.methods[block.method]
+    schedule = packed.timetable[t % WINDOW, method.schedule]
+    if method.individual:
+        schedule = own_schedule(packed, block, tile, t)
+    return rows(packed.base_rate, tile, 1)[0] * schedule * (packed.mean_trip / packed.loss_scale)
 
 
-def _steps(engine: Engine, t: int) -> Floats:
-    """[agent]: ατ in round t, which is its rate under the default loss scale."""
-    populations, opening = engine.populations, engine.populations.opening
-    born = engine.read("born") if populations.individual.any() else np.empty(0)
-    rates = populations.rates(t, engine.timetable.schedules_in(t), born)
-    return rates * (opening.mean_trip / opening.loss_scale)
+@inline
+def _mark_best(losses: Rows, marks: Rows) -> None:
+    """1 for the cheapest path, which is the earliest among ties, and 0 for the others."""
+    best, least = -1.0, np.inf
+    for p in range(len(losses)):
+        cheaper = losses[p] < least * (1 - BETTER)
+        best, least = where(cheaper, float(p), best), where(cheaper, losses[p], least)
+    for p in range(len(losses)):
+        marks[p] = where(best == float(p), 1.0, 0.0)
+
+
+@inline
+def _trial(packed: Packed, block: Block, level: int, losses: Rows, best: Rows, step: Value) -> Value:
+    """The share that agents move to the best path.
+
+    One that would save the part r of its loss there, where the most that it has been shown before is
+    r̄, moves boldness · (r − r̄)/2. `savings` holds r̄, and is updated.
+    """
+    row = block.row + level * block.paths
+    savings, paid = (
+        rows(packed.savings, row, block.paths),
+        losses.dot(rows(packed.strategy, row, block.paths)),
+    )
+    saving, shown = 1.0 - losses.dot(best) / paid, savings.dot(best)  # NaN for a pair that does not look
+    boldness = min(rows(packed.trial, block.number, 1)[0] * step, 1.0)
+    tries = (paid > 0.0) & (boldness > 0.0) & (saving > max(shown, BETTER / 2))
+    for p in range(block.paths):
+        savings[p] = where(tries & (best[p] > 0.0), saving, savings[p])
+    return where(tries, boldness * (saving - shown) / 2, 0.0)
+
+
+@inline
+def _shift(packed: Packed, block: Block, level: int, targets: Rows, share: Value) -> bool:
+    """Move the share to each target, from all paths in proportion. Says whether it kept some logarithms."""
+    row, starting = block.row + level * block.paths, rows(packed.starting, block.tile + level, 1)[0] > 0.0
+    strategy, logs = rows(packed.strategy, row, block.paths), _kept_logs(packed, block, level)
+    staying = 1.0 - share * targets.sum()
+    for p in range(block.paths):
+        strategy[p] = strategy[p] * staying + share * targets[p]
+        logs[p] = np.nan
+    plane = packed.methods[block.method].log_weights
+    if plane < 0 or not anyone(starting & (strategy.min() == 0.0)):
+        return False
+
+    # A share that has underflowed lives on in the log weights, which the rule's `start` will overwrite.
+    weights = rows(packed.memory, plane * len(packed.strategy) + row, block.paths)
+    largest, total = weights.max(), 0.0
+    for p in range(block.paths):
+        total += np.exp(weights[p] - largest)
+    shift = np.log(staying / total) - largest
+    for p in range(block.paths):
+        logs[p] = where(starting & (strategy[p] == 0.0), weights[p] + shift, np.nan)
+    return True
+
+
+@inline
+def _kept_logs(packed: Packed, block: Block, level: int) -> Rows:
+    """ln π of the shares that are too small for a float, and NaN for the others."""
+    return rows(packed.scratch, (2 + level) * block.paths, block.paths)
+
+
+@helper(_nrt=False)
+def _restore_logs(packed: Packed, block: Block) -> None:
+    logs = _kept_logs(packed, block, 0)
+    for plane in range(len(packed.memory)):
+        memory = rows(packed.memory, plane * len(packed.strategy) + block.row, 0)
+        for row in range(block.depth * block.paths * packed.holds_logs[block.method, plane]):
+            memory[row] = where(logs[row] == logs[row], logs[row], memory[row])

@@ -4,7 +4,7 @@ import numpy as np
 
 from hedgerow.compiled.elementary import log_of_normal
 from hedgerow.compiled.jit import inline, kernel
-from hedgerow.compiled.lanes import anyone, as_word, where
+from hedgerow.compiled.lanes import Value, anyone, as_word, where
 from hedgerow.compiled.rows import gather, rows
 from hedgerow.engine.records import SET_RATES, Block, Packed, block_at
 from hedgerow.engine.updating import start_block
@@ -35,9 +35,16 @@ def _set_rates(packed: Packed, block: Block, t: int) -> None:
             born[0] = where(replaced, t - 1.0, born[0])
             rows(packed.starting, tile, 1)[0] = where(replaced, 1.0, 0.0)
             rows(packed.start_term, tile, 1)[0] += where(replaced, np.nan, 0.0)  # it has no bound
-        clock = 1.0 + (t - 1.0 - born[0]) / method.offset
-        schedule = np.exp(-rows(packed.decay, tile, 1)[0] * log_of_normal(clock))
-        rows(packed.rate, tile, 1)[0] = rows(packed.base_rate, tile, 1)[0] * schedule
+        rows(packed.rate, tile, 1)[0] = rows(packed.base_rate, tile, 1)[0] * own_schedule(
+            packed, block, tile, t
+        )
+
+
+@inline
+def own_schedule(packed: Packed, block: Block, tile: int, t: int) -> Value:
+    """aₜ, by each agent's own age and decay."""
+    clock = 1.0 + (t - 1.0 - rows(packed.born, tile, 1)[0]) / packed.methods[block.method].offset
+    return np.exp(-rows(packed.decay, tile, 1)[0] * log_of_normal(clock))
 
 
 @inline

@@ -4,7 +4,7 @@ Paths from one origin share their first edges. Adding a prefix up once, instead 
 that has it, saves most of a city's work, and gives the same digits.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -44,8 +44,8 @@ class PrefixTree(Record):
         tops, levels = np.empty(edge_count, np.uint32), np.empty(paths.lengths.max() + 2, np.int64)
         trail = np.zeros(len(levels), np.uint32)
         _grow(paths.edge_starts, paths.edges, numbers, shard_rows, tops, levels, trail, nodes, tree)
-        return replace(
-            tree, parents=tree.parents[: tree.starts[-1]].copy(), edges=tree.edges[: tree.starts[-1]].copy()
+        return tree.but(
+            parents=tree.parents[: tree.starts[-1]].copy(), edges=tree.edges[: tree.starts[-1]].copy()
         )
 
 

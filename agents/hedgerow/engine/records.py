@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hedgerow.arrays import Floats, Ints
+from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.compiled.jit import helper, inline
 from hedgerow.compiled.lanes import Value
 from hedgerow.compiled.record import Record, call
@@ -46,6 +46,7 @@ METHOD = np.dtype(
         ("rule", np.int64),  # its entry point
         ("schedule", np.int64),  # its place among the weights
         ("own_schedule", np.int64),  # the scalar in which the rule keeps one, or -1
+        ("log_weights", np.int64),  # the memory that holds them, or -1
         ("delay", np.int64),
         ("sampled", np.bool_),
         ("noisy", np.bool_),
@@ -83,16 +84,17 @@ class Packed(Arrays, Record):
     noise: Floats = array(AGENT, needs="noise", source=lambda p, cells: p.noises())
     bias: Floats = array(PATH, needs="noise", source=lambda p, cells: p.path_biases(cells.paths))
     extra_costs: Floats = array(CLASS_EDGE, source=lambda p, cells: p.timeline.classes.extra_costs.ravel())
+    trial: Floats = array(PAIR, needs="discovery", source=lambda p, cells: p.trial_factors())
     discovers: Floats = array(
         PAIR, needs="sampling", source=lambda p, cells: p.opening.path_sets.discovers * 1.0
     )
 
     # The game in force, which `Engine` overwrites
-    present: Floats = array(AGENT)  # 1, or 0 for padding and for removed agents
-    weight: Floats = array(AGENT)  # if present, its mass over the mean of its pair's first agents
+    present: Floats = array(AGENT, counted=True)  # 1, or 0 for padding and for removed agents
+    weight: Floats = array(AGENT, counted=True)  # if present, its mass over its pair's first mean
     members: Floats = array(PAIR)  # the sum of its agents' weights, or 1 if that is 0
     mass: Floats = array(PAIR)  # in car units
-    leads: Floats = array(PAIR)  # 1 in the first of the pair's columns, and else 0
+    leads: Floats = array(PAIR, counted=True)  # 1 in the first of the pair's columns, and else 0
     constants: Floats = array(CLASS_EDGE)  # toll/value_of_time + extra cost
 
     # What one phase of a round leaves for another
@@ -117,7 +119,9 @@ class Packed(Arrays, Record):
     pair_shares: Floats  # [path]: μₜ, if newcomers may need it
     methods: np.ndarray  # of METHOD
     parameters: Floats  # [method, parameter]
+    holds_logs: Bools  # [method, memory]: whether `start` sets it to ln π
     loss_scale: float  # ρ
+    mean_trip: float  # τ
     loss_cap: float  # guard·τ, or ∞
 
     # Shards, each of which is a run of blocks that one thread plays

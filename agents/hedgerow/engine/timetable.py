@@ -52,10 +52,6 @@ class Timetable:
         if len(rounds := np.arange(t, self.filled + 1)):
             self.due[rounds % WINDOW] = due(rounds)
 
-    def schedules_in(self, t: int) -> Floats:
-        """Each schedule's aₜ in the latest round, or one still to come."""
-        return self.weights[t % WINDOW, :-2]
-
     def checksum(self, t: int) -> int:
         """Of all that the users' schedules gave up to round t, which is the latest."""
         if self.users:

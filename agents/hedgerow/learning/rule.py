@@ -51,6 +51,11 @@ class Rule:
     def built_in(self) -> bool:
         return getattr(sys.modules.get("hedgerow.learning.rules"), self.name, None) is self
 
+    @property
+    def log_weight_plane(self) -> int:
+        """Which of its memories goes on holding ln π, or -1."""
+        return self.memory.index(self.log_weights[0]) if self.log_weights else -1
+
     def __reduce__(self) -> tuple:
         """The decorator takes the function's name, so plain pickle could not find the function."""
         if self.built_in:

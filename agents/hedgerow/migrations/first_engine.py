@@ -65,7 +65,7 @@ class _Reader:
         self.arrays = arrays
         self.populations = populations
         self.cells = cells
-        sizes, depths = _blocks(populations.pair_methods, np.diff(cells.open_starts), populations.pair_agents)
+        sizes, depths = _blocks(populations.pair_methods, cells.open_counts, populations.pair_agents)
         self.tiles, self.lanes = np.divmod(arrays["places"], LANES)
         self.blocks = np.repeat(np.arange(len(depths)), depths)[self.tiles]
         self.first_in_column = self.tiles == offsets(depths)[self.blocks]

@@ -44,9 +44,14 @@ class Cells:
         return offsets(self.is_open)[self.paths.pair_starts]
 
     @cached_property
+    def open_counts(self) -> Ints:
+        """[pair]: how many open paths it has."""
+        return self.open_starts[1:] - self.open_starts[:-1]
+
+    @cached_property
     def open_sizes(self) -> Ints:
-        """[agent]: how many open paths it has."""
-        return np.diff(self.open_starts)[self.pairs]
+        """[agent]: likewise."""
+        return self.open_counts[self.pairs]
 
     @cached_property
     def open_cells(self) -> Any:
@@ -70,10 +75,12 @@ class Cells:
         """The agents who have one of the marked paths."""
         return np.flatnonzero((self.paths.pair_totals(marked.astype(float)) > 0)[self.pairs])
 
-    def open_paths_of(self, agents: Ints) -> Ints:
-        """The numbers of these agents' open paths, end to end."""
-        among_open = ranges(self.open_starts[self.pairs[agents]], self.open_sizes[agents])
-        return np.flatnonzero(self.is_open)[among_open]
+    def with_paths(self, more: Paths, opened: bool) -> "Cells":
+        """With further paths after each pair's own."""
+        paths, kept, _ = self.paths.union(more)
+        is_open = np.full(len(paths), opened)
+        is_open[kept] = self.is_open
+        return Cells(self.network, self.pairs, paths, is_open)
 
     def paths_of(self, agent: int) -> slice:
         pair = self.pairs[agent]

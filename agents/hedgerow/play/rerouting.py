@@ -10,19 +10,18 @@ from hedgerow.play.cells import Cells, proportional
 from hedgerow.play.state import CELL, PATH, PATH_IN_PARTS, PATH_TOTAL, State, declared
 from hedgerow.population import Populations
 
-ENTRY_SHARE = 0.01  # of an agent's mass, split among the paths that a change of the game opens
 TINY = 1e-200  # with less than this on its open paths, an agent goes by its log weights
 
 
 def with_paths(state: State, more: Paths) -> State:
     """The state with further paths after each pair's own. They are closed, with all numbers 0."""
     old = state.cells
-    paths, kept, _ = old.paths.union(more)
-    if len(paths) == len(old.paths):
+    cells = old.with_paths(more, opened=False)
+    if len(cells.paths) == len(old.paths):
         return state
 
-    cells = Cells(old.network, old.pairs, paths, _placed(old.is_open, kept, len(paths)))
-    by_path, by_cell = (kept, len(paths)), (ranges(cells.starts[:-1], old.sizes), len(cells))
+    by_path = ranges(cells.paths.pair_starts[:-1], old.paths.sizes), len(cells.paths)
+    by_cell = ranges(cells.starts[:-1], old.sizes), len(cells)
     growing = {PATH: by_path, PATH_TOTAL: by_path, CELL: by_cell, PATH_IN_PARTS: by_cell}
     grown = {
         name: _placed(values, *growing[axis])
@@ -36,14 +35,14 @@ def with_open_paths(state: State, populations: Populations, is_open: Bools) -> S
     """The state with these paths open, which overwrites the old one's arrays.
 
     Agents leave closed paths in proportion to their others. Opened paths have no share yet, and
-    the rules have yet to fit their memories: `Engine.move` sees to both.
+    the rules have yet to fit their memories: `engine.moves.move` sees to both.
     """
     old, cells = state.cells, replace(state.cells, is_open=is_open)
     opened = np.flatnonzero((is_open & ~old.is_open)[cells.path_numbers])
     planes = populations.log_weight_planes[cells.agents_of(opened)]
     state.memory[planes[planes >= 0], opened[planes >= 0]] = -np.inf
 
-    was_stranded = (np.diff(old.open_starts) == 0)[old.paths.pairs]
+    was_stranded = (old.open_counts == 0)[old.paths.pairs]
     displaced = np.where(is_open, was_stranded, old.is_open)
     if displaced.any():
         _leave_closed_paths(state, populations, cells, cells.agents_with(displaced))
@@ -77,16 +76,6 @@ def log_shares(log_weights: Floats, sizes: Ints) -> Floats:
     shifted = log_weights - largest.repeat(sizes)
     totals = reduce_runs(np.add, np.exp(shifted), sizes)
     return shifted - np.log(np.maximum(totals, 1.0)).repeat(sizes)
-
-
-def entry_shares(cells: Cells, opened: Bools, agents: Ints, steps: Floats) -> Floats:
-    """What these agents move to each of their open paths, when a change of the game opens some.
-
-    `steps` is every agent's ατ. None moves more than that, so one with a rate of 0 stays put.
-    """
-    entering, sizes = opened[cells.open_paths_of(agents)], cells.open_sizes[agents]
-    counts = np.maximum(reduce_runs(np.add, entering.astype(float), sizes), 1)
-    return entering * (np.minimum(steps[agents], ENTRY_SHARE) / counts).repeat(sizes)
 
 
 def _placed(values: np.ndarray, places: Ints, count: int) -> np.ndarray:

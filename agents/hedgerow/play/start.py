@@ -33,7 +33,7 @@ def _first_strategies(populations: Populations, cells: Cells) -> tuple[Floats, F
     shared, tables = _shared_weights(populations), populations.opening.path_sets.start_tables
     at_random = [section.start == "random" for section in populations.sections]
     if not (any(at_random) or tables):
-        shares, terms = _normalised(shared, cells.is_open, np.diff(cells.open_starts))
+        shares, terms = _normalised(shared, cells.is_open, cells.open_counts)
         return shares[cells.path_numbers], terms[cells.pairs]
     weights = shared[cells.path_numbers]
     for name, table in tables.items():

@@ -51,6 +51,7 @@ class Array:
     account: bool = False  # whether a restart sets it back to 0
     averaged: int | slice | None = None  # the planes that a removal sets back to 0
     latest: bool = False  # whether it serves only to record the latest round
+    counted: bool = False  # whether it must be 0 in the places of spare copies
     recorded: bool = False  # whether play changes it and `engine.frames` reads it
     source: Any = None  # for a constant of the engine: its values, given the populations and cells
 

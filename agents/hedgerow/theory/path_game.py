@@ -192,8 +192,7 @@ class Agents:
         state, pairs = first_state(populations), populations.pairs
         parts = parts_of_pairs(pairs, populations.first_masses)
         start = state.strategy[state.cells.open_cells]
-        rates = populations.rates(1, np.ones(len(populations.schedules)), -populations.first_ages)
-        return cls(game, pairs, parts, rates, start)
+        return cls(game, pairs, parts, populations.first_rates(), start)
 
     @classmethod
     def uniform(cls, game: PathGame) -> "Agents":

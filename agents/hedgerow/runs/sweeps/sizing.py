@@ -23,6 +23,7 @@ STACKED_BYTES = 100  # for an agent's path in a stack's run: how it starts and e
 
 # Work is counted in updates of one agent's path, or of one path's edge.
 SETUP_WORK = 1_500_000  # about as much as takes the time of setting up a run or a stack
+LOOKING_SETUPS = 10  # the Python of a run whose drivers discover paths is about so many set-ups
 FEWEST_STACKED = 2  # runs, to repay making a stack
 STACK_BYTES = 32_000_000
 TOO_LARGE = "each has too many agents or rows"
@@ -38,6 +39,7 @@ class Size:
     output: int  # bytes as CSV, the run's part of the summary included
     as_parquet: int  # the same in Parquet
     work: int  # of its rounds
+    discovering: bool
     most_stacked: int  # how many runs like it may make one stack
     why_alone: str  # if none may
     has_code: bool  # of the user's
@@ -66,6 +68,7 @@ class Size:
             output=output,
             as_parquet=_table_bytes(scenario, opening, counts, "parquet"),
             work=rounds * (rows["strategies"] + len(opening.paths.edges)),
+            discovering=opening.path_sets.discovering,
             most_stacked=0 if why_alone else room // WIDTH * WIDTH or room,
             why_alone=why_alone,
             has_code=bool(scenario.code),
@@ -77,7 +80,9 @@ class Size:
         return min(runs, self.most_stacked) >= FEWEST_STACKED
 
     def setups(self, runs: int) -> int:
-        """How many stacks, or single runs, so many runs make."""
+        """The work in Python of so many runs, in set-ups of a stack or of a single run."""
+        if self.discovering:
+            return runs * LOOKING_SETUPS
         return math.ceil(runs / self.most_stacked) if self.stacks(runs) else runs
 
 
