@@ -9,6 +9,7 @@ from hedgerow.arrays import Bools, Floats, Ints
 from hedgerow.compiled.jit import inline, kernel
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.engine.packing import SEATED
+from hedgerow.engine.prefixes import add_up
 from hedgerow.engine.records import Block, Packed, block_at
 from hedgerow.engine.seating import TOGETHER, Seating
 from hedgerow.play.state import GAMMA, ONE, PAIR_IN_PARTS, PATH_IN_PARTS, PATH_TOTAL, declared
@@ -79,37 +80,40 @@ def _copy(old: Floats, new: Floats, sources: Ints, together: bool) -> None:
 @kernel(_nrt=False)
 def _open_paths(packed: Packed, sources: Ints) -> None:
     """Give the paths that have no source their accounts, and no weight."""
+    for account in range(len(packed.totals)):
+        for shard in range(len(packed.faults)):
+            _open_accounts(packed, sources, account, shard)
     for number in range(len(packed.blocks)):
         block = block_at(packed, number)
-        method = packed.methods[block.method]
+        plane = packed.methods[block.method].log_weights
         for lane in range(WIDTH):
-            if sources[block.path_row + block.paths - 1, lane] >= 0:
-                continue
-            for account, weight in enumerate((method.schedule, ONE, GAMMA)):
-                _open_account(packed, block, lane, packed.totals[account], packed.loss_sums[weight])
-            for level in range(block.depth):
+            for level in range(block.depth * _has_gained(sources, block, lane)):
                 packed.starting[block.tile + level, lane] = 1.0
-                if method.log_weights >= 0:
-                    last = block.row + (level + 1) * block.paths - 1
-                    packed.memory[method.log_weights, last, lane] = -np.inf
+                if plane >= 0:
+                    packed.memory[plane, block.row + (level + 1) * block.paths - 1, lane] = -np.inf
 
 
 @inline
-def _open_account(packed: Packed, block: Block, lane: int, totals: Floats, loss_sums: Floats) -> None:
-    """Give a column's last path the total that it would have had since the restart."""
-    last, least_total, least_sum = block.path_row + block.paths - 1, np.inf, np.inf
-    for row in range(block.path_row, last):
-        least_total = min(least_total, totals[row, lane])
-        least_sum = min(least_sum, _along(packed, row, lane, loss_sums))
-    totals[last, lane] = least_total + (_along(packed, last, lane, loss_sums) - least_sum)
+def _open_accounts(packed: Packed, sources: Ints, account: int, shard: int) -> None:
+    """Give each new path the total that it would have had since the restart."""
+    totals, sums, leaves = packed.totals[account], packed.delayed_losses, packed.tree.leaves
+    summed = len(packed.loss_sums)  # the weight whose losses are in `sums`: none so far
+    for number in range(packed.shard_starts[shard], packed.shard_starts[shard + 1]):
+        block = block_at(packed, number)
+        weight = (packed.methods[block.method].schedule, ONE, GAMMA)[account]
+        for lane in range(WIDTH):
+            if not _has_gained(sources, block, lane):
+                continue
+            if weight != summed:
+                summed = weight
+                add_up(packed.tree, shard, packed.loss_sums[weight], sums)
+            last, least_total, least_sum = block.path_row + block.paths - 1, np.inf, np.inf
+            for row in range(block.path_row, last):
+                least_total = min(least_total, totals[row, lane])
+                least_sum = min(least_sum, sums[leaves[row, lane]])
+            totals[last, lane] = least_total + (sums[leaves[last, lane]] - least_sum)
 
 
 @inline
-def _along(packed: Packed, row: int, lane: int, by_edge: Floats) -> float:
-    """The sum over the edges of the path in this place."""
-    tree, total = packed.tree, 0.0
-    node = tree.leaves[row, lane]
-    while tree.parents[node] != node:
-        total += by_edge[tree.edges[node]]
-        node = tree.parents[node]
-    return total
+def _has_gained(sources: Ints, block: Block, lane: int) -> bool:
+    return sources[block.path_row + block.paths - 1, lane] < 0
