@@ -1,4 +1,4 @@
-"""What breaks into work: Ctrl-C, which waits for a good moment but not for ever, and the collector."""
+"""What breaks into work: Ctrl-C, which waits for a good moment but not for ever; the collector; a fork."""
 
 import gc
 import os
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 STOPS = (signal.SIGINT, signal.SIGTERM)
 GRACE = 3.0  # seconds that a round may still take, after a second signal
 STILL = np.zeros(1)  # the clock of a call that has none
+FORKED = 0x40  # among Linux's flags for a process: it is a fork that has started no program of its own
 
 _blocks: list[list[int]] = []  # the signals of the outermost `uninterrupted`, while there is one
 
@@ -128,3 +130,14 @@ def uncollected() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+def is_fork() -> bool:
+    """Whether this process has its parent's pools of threads, but not their threads.
+
+    Only Linux says so, but it does even if hedgerow was first imported after the fork.
+    """
+    try:
+        return bool(int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]) & FORKED)
+    except OSError:
+        return False

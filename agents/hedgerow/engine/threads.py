@@ -13,14 +13,13 @@ from contextlib import contextmanager, nullcontext
 
 import numba
 
-from hedgerow.compiled.forks import is_fork
 from hedgerow.compiled.jit import DEBUGGING
 from hedgerow.compiled.record import entry_point
 from hedgerow.engine.frames import Frames
 from hedgerow.engine.records import ALL_SHARDS, Packed
 from hedgerow.engine.rounds import play_rounds, play_shards_in_threads
 from hedgerow.errors import HedgerowError
-from hedgerow.interrupts import WATCHDOG
+from hedgerow.interrupts import WATCHDOG, is_fork
 
 POOL = threading.Lock()  # Numba's simplest pool of threads aborts if two runs enter it
 STINT = 100  # rounds between looks at the clock

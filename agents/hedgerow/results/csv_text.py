@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hedgerow.compiled.forks import is_fork
+from hedgerow.interrupts import is_fork
 
 CALL_ROWS = 600_000  # given to a writer at a time
 CHUNK_ROWS = 131_072  # whose names are quoted at a time
