@@ -239,8 +239,9 @@ class Scheduler:
             views = views_of(populations, engine.recent_losses, t, looking)
             losses, least = engine.appraise(views)
             if len(found := better_paths(engine.conditions.search, views, least)):
-                check_growth(populations, engine.cells.paths, found, t)
-                engine = engine.with_paths(found)
+                cells = engine.cells.with_paths(found, opened=True)
+                check_growth(populations, engine.cells.paths, cells.paths, t)
+                engine = engine.grown(cells)
                 losses, _ = engine.appraise(views)
             if engine.try_best(losses):
                 self.log.note_trials(t)

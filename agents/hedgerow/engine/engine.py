@@ -24,7 +24,6 @@ from hedgerow.engine.timetable import Timetable
 from hedgerow.engine.traffic import vary
 from hedgerow.engine.updating import start_rules
 from hedgerow.errors import HedgerowError
-from hedgerow.game.paths.sets import Paths
 from hedgerow.game.paths.switching import LARGEST_COST
 from hedgerow.interrupts import WATCHDOG
 from hedgerow.play.cells import Cells
@@ -187,16 +186,16 @@ class Engine:
             appraise(self._packed, seen.ravel(), pairs, losses, least)
         return losses, least
 
-    def with_paths(self, found: Paths) -> "Engine":
+    def grown(self, cells: Cells) -> "Engine":
         """Another engine, in which some pairs have one more path. `try_best` must come before it plays."""
         engine = object.__new__(Engine)
         vars(engine).update(vars(self))
-        engine.cells = self.cells.with_paths(found, opened=True)
-        engine._seats = seats = Seating(self._seats.columns, engine.cells)
+        engine.cells = cells
+        engine._seats = seats = Seating(self._seats.columns, cells)
         engine._packed = packed = reseated(self._packed, self.populations, seats)
         carry_over(self._packed, self._seats, packed, seats)
         if any(self.populations.biases):
-            packed.bias[:] = seats.pack(self.populations.path_biases(engine.cells.paths), PATH)
+            packed.bias[:] = seats.pack(self.populations.path_biases(cells.paths), PATH)
         engine._make_frames()
         engine._frames.masses[:] = self._frames.masses
         engine._unloaded = set(engine._shards())

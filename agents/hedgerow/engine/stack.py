@@ -5,7 +5,7 @@ record a round, each run's numbers are put back in one run's records, so its fra
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ class Stack:
         self._own = packed
         self._runs = runs
         self._frames = frames
-        self._idle = replace(frames, due=np.zeros_like(frames.due))
+        self._idle = frames.but(due=np.zeros_like(frames.due))
         self._games: list[_Game] = []
         self._wide = self._place.of(packed)
         self._wide.memory[:] = self._wide.scalars[:] = 0
@@ -93,7 +93,7 @@ class Stack:
             if not first or (decays != decays[0]).any():
                 timetable = Timetable(self._runs, np.resize(chosen, max(together, WIDTH)))
                 records = self._records(timetable)
-                frames = replace(frames, due=timetable.due)
+                frames = frames.but(due=timetable.due)
             sound = self._begin(chosen, records[0])
             recording = self._own, frames, links, first, chosen[-1] + 1, counts, np.zeros_like(counts)
             for game, wide in zip(self._games, records, strict=True):
@@ -129,7 +129,7 @@ class Stack:
         """One for each game. They share all but their costs."""
         columns = timetable.columns.astype(np.uint32, "C").reshape(-1, WIDTH)
         timing: dict[str, Any] = {"timetable": timetable.weights, "weight_columns": columns}
-        return [replace(self._wide, **timing, **game.cost_tables) for game in self._games]
+        return [self._wide.but(**timing, **game.cost_tables) for game in self._games]
 
     def _begin(self, runs: Ints, wide: Packed) -> bool:
         """Set the copies to round 0 of these runs, and say whether their rules could start."""
@@ -155,7 +155,7 @@ class Stack:
             counts += (bits[bits > 0, None] >> np.arange(len(RECORDED)) & 1).sum(0)
         sizes = zip(counts, self._frames.buffers, strict=True)
         buffers = tuple(np.empty((self.count * count, each.shape[1])) for count, each in sizes)
-        return replace(self._frames, buffers=buffers, filled=np.zeros_like(counts)), counts
+        return self._frames.but(buffers=buffers, filled=np.zeros_like(counts)), counts
 
 
 def _enter(game: _Game, wide: Packed) -> None:

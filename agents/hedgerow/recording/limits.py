@@ -177,11 +177,10 @@ def _limited_groups(membership: Path) -> list[tuple[int, Path, str]]:
     return found
 
 
-def check_growth(populations: Populations, known: Paths, more: Paths, t: int) -> None:
+def check_growth(populations: Populations, before: Paths, paths: Paths, t: int) -> None:
     """Refuse to go on with paths that outgrow the memory. It looks again once there are a tenth more."""
-    if int(math.log(len(known), 1.1)) == int(math.log(len(known) + len(more), 1.1)):
+    if int(math.log(len(before), 1.1)) == int(math.log(len(paths), 1.1)):
         return
-    paths = known.union(more)[0]
     methods, length = len(populations.methods), len(paths.edges) / len(paths)
     needed = _engine_bytes(populations.scenario, populations.opening, methods, paths.sizes, length)
     if needed > (free := free_memory()):
