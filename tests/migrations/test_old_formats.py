@@ -196,6 +196,14 @@ def test_an_extension_has_the_old_numbers_where_play_has_not_changed(name, stops
     assert_old_numbers(hr.load(STORED / f"{name}-longer"), extended, BY_WEIGHTS)
 
 
+@pytest.mark.parametrize("stops", [[40], [21, 33, 40]])
+def test_a_run_of_format_3_goes_on_as_it_would_have(stops, tmp_path):
+    folder = copied("format-3-grid", tmp_path)
+    for rounds in stops:
+        extended = hr.run(scenario_of(folder, rounds=rounds), folder, resume=True)
+    assert_old_numbers(hr.load(STORED / "format-3-grid-longer"), extended)
+
+
 def test_the_keys_that_began_a_run_resume_it(tmp_path):
     one, other = (copied("format-1-grid", tmp_path / each) for each in "ab")
     keys = MANIFESTS["format-1-grid"]["scenario"]
