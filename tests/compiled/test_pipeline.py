@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+import hedgerow as hr
 from hedgerow.compiled import jit
 from hedgerow.compiled.jit import kernel
 from hedgerow.game.paths.choice import choose_paths
@@ -58,16 +59,32 @@ def test_a_kernel_is_compiled_only_for_large_arrays_or_much_work(monkeypatch, si
     assert reluctant.signatures
 
 
+def let_kernels_wait(monkeypatch, waiting):
+    monkeypatch.setattr(jit._Reluctant, "_can_wait", lambda self, given: waiting and self.python_if(*given))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_kernels_give_the_same_digits_before_they_are_compiled(monkeypatch, seed):
     game = random_game(seed, edges=16, costs=SMOOTH[:-1] if seed else ROUGH)
 
     def outcome(waiting):
-        monkeypatch.setattr(
-            jit._Reluctant, "_can_wait", lambda self, given: waiting and self.python_if(*given)
-        )
+        let_kernels_wait(monkeypatch, waiting)
         found = solve(game)
         paths = found.paths.union(choose_paths(game, found, np.arange(len(game.demand)), "auto"))[0]
         return found.flows.tolist(), found.shares.tolist(), paths.labels(game.network).to_pylist()
 
     assert outcome(waiting=True) == outcome(waiting=False)
+
+
+@pytest.mark.parametrize("size", [2, 4])
+def test_play_is_the_same_before_its_paths_kernels_are_compiled(monkeypatch, size):
+    drivers = {"origin": 0, "destination": size**2 - 1, "agents": 3, "paths": "discover"}
+    scenario = hr.Scenario(
+        rounds=9, network={"name": "grid", "size": [size, size]}, populations={"all": drivers}
+    )
+
+    def flows(waiting):
+        let_kernels_wait(monkeypatch, waiting)
+        return hr.run(scenario).edges.flow.tolist()
+
+    assert flows(waiting=True) == flows(waiting=False)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hedgerow.arrays import Floats, Ints
-from hedgerow.compiled.jit import inline, kernel
+from hedgerow.compiled.jit import inline, kernel, tiny
 from hedgerow.compiled.lanes import WIDTH
 from hedgerow.compiled.record import Record
-from hedgerow.compiled.rows import prefetch, rows
+from hedgerow.compiled.rows import rows
 from hedgerow.game.paths.sets import Paths
 
 ROOTS = 16  # in a shard: with only one, each addition to it would wait for the one before
@@ -49,7 +49,7 @@ class PrefixTree(Record):
         )
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, python_if=lambda _, edges, numbers, *others: tiny(edges, numbers))
 def _grow(
     edge_starts: Ints,
     edges: Ints,
@@ -72,7 +72,6 @@ def _grow(
             for lane in range(numbers.shape[1]):
                 path = numbers[row, lane]
                 route = edges[edge_starts[path] : edge_starts[path + 1]]
-                prefetch(edges, edge_starts[numbers[min(row + 2, len(numbers) - 1), lane]])
                 count = _insert(route, _shared(route, before), trail, tops, nodes, count, tree.starts[shard])
                 tree.leaves[row, lane] = trail[len(route)]
                 before = route
