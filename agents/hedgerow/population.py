@@ -49,8 +49,8 @@ class LearningMethod(NamedTuple):
     def of(cls, section: PopulationSection, roster: Roster | None) -> "LearningMethod":
         rule, rate, noise = section.rule.compiled, section.rate, section.noise
         given = section.rule.parameters if rule.parameters else {}
-        own_noise = roster is not None and not np.isnan(roster.table.noise).all()
-        random = noise.std > 0 or bool(roster and (roster.table.noise > 0).any())
+        own_noise = roster is not None and not np.isnan(roster.column("noise")).all()
+        random = noise.std > 0 or bool(roster and (roster.column("noise") > 0).any())
         return cls(
             rule,
             tuple(map(given.__getitem__, rule.parameters)),

@@ -45,14 +45,16 @@ def fails(write):
 def test_a_population_reads_its_own_rows_and_columns(write, saved):
     agents = read_agents(write("a.csv", saved(DRIVERS)), "fast", KNOWN)
     assert agents.names == ["Zoë", "=Bo"]
-    numbers = [agents.mass, agents.initial, agents.decay, agents.noise, agents.age]
+    numbers = [agents.numbers[name] for name in ("mass", "initial", "decay", "noise", "age")]
     np.testing.assert_array_equal(numbers, [[2.5, NAN], [NAN, 0.5], [NAN] * 2, [NAN] * 2, [3, NAN]])
     assert (agents.origins, agents.destinations) == (["s", ""], ["t", "b"])
 
 
 def test_a_dataframes_empty_row_is_an_agent_and_no_other_column_is_its_mass():
     agents = read_agents(Frame.of(pd.DataFrame({"initial": [1, NAN, 2], "trips": [5, NAN, 5]})), "all", KNOWN)
-    np.testing.assert_array_equal([agents.initial, agents.mass], [[1, NAN, 2], [NAN] * 3])
+    np.testing.assert_array_equal(
+        [agents.numbers["initial"], agents.numbers["mass"]], [[1, NAN, 2], [NAN] * 3]
+    )
     assert agents.place(2) == "the DataFrame: row 2"
 
 
@@ -61,7 +63,7 @@ def test_fitted_rates_and_a_runs_strategies_go_in_as_they_stand():
     keys = {"network": {"name": "braess"}, "record": {"strategies": True}}
     results = hr.run(hr.Scenario(rounds=9, populations={"a": drivers}, **keys))
     agents = read_agents(Frame.of(hr.fit_rates(results)), "a", KNOWN)
-    assert [*agents.initial, *agents.decay] == pytest.approx([0.8, 0.8, 0, 0], abs=1e-6)
+    assert [*agents.numbers["initial"], *agents.numbers["decay"]] == pytest.approx([0.8, 0.8, 0, 0], abs=1e-6)
     starts = read_starts(Frame.of(results.strategies), "a", KNOWN)
     assert starts.names == agents.names
     assert starts.probabilities.tolist() == results.strategies.query("round == 9").probability.tolist()

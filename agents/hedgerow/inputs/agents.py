@@ -15,13 +15,12 @@ from hedgerow.game.costs.edge_costs import Place
 from hedgerow.inputs.sheets import read_table
 from hedgerow.inputs.sources import Frame, Source, is_frame
 from hedgerow.inputs.table import Table, check_keys, composed, speller
-from hedgerow.inputs.titles import AGENTS, LOSSES, STRATEGIES, Names
+from hedgerow.inputs.titles import AGENT_NUMBERS, AGENTS, LOSSES, STRATEGIES, Names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 LARGEST = 1e100  # as for a scenario's own numbers
-_NUMBERS = ("mass", "initial", "decay", "noise", "age")
 ROUNDING = 1e-6  # by which an agent's probabilities may miss 1
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+\-@'])")  # which our own CSV files put before such a name
 
@@ -33,11 +32,7 @@ class Agents:
     names: list[str]
     origins: list[str]
     destinations: list[str]
-    mass: Floats
-    initial: Floats
-    decay: Floats  # below 0 where a fit found a rate that grows
-    noise: Floats
-    age: Floats
+    numbers: dict[str, Floats]  # each of AGENT_NUMBERS
     place: Place  # an agent's file and row, for an error
     facts: dict[str, Any]  # which column became what, and which were not needed
 
@@ -73,13 +68,14 @@ def read_agents(
         names = list(map(composed, _labels(table["agent"], given)))
         claims = (name and f'the agent "{name}" is' for name in names)
         _refuse_repeats(table, claims, "Rename or remove one.")
-        numbers = {name: _numbers(table, name) for name in _NUMBERS}
-        for name in ("mass", "initial", "noise", "age"):
-            table.require(~(numbers[name] < 0), f"{name} is negative. Give 0 or more.")
+        numbers = {name: _numbers(table, name) for name in AGENT_NUMBERS}
+        for name, values in numbers.items():
+            if name != "decay":  # a fit may find a rate that grows
+                table.require(~(values < 0), f"{name} is negative. Give 0 or more.")
         table.require(~(numbers["age"] % 1 > 0), "age counts rounds. Give a whole number.")
         origins, destinations = (_unguarded(table[end], given) for end in ("origin", "destination"))
     place, facts = _in_file(table.place, given), {"source": given.name, **table.facts()}
-    return Agents(names, origins, destinations, **numbers, place=place, facts=facts)
+    return Agents(names, origins, destinations, numbers, place, facts)
 
 
 def read_starts(

@@ -49,14 +49,21 @@ TRIPS: Names = {
     "destination": _TO,
     "mass": ["demand|trips", "volume|vol|flow|count|od(flow|demand)|(n|num|numberof)trips"],
 }
+# The numbers in a table of agents. Each takes the place of this key of the population, if there is one.
+AGENT_NUMBERS = {
+    "initial": "rate.initial",
+    "decay": "rate.decay",
+    "noise": "noise.std",
+    "mass": "mass",
+    "age": "age",
+}
 AGENTS: Names = {
     "origin": _FROM,
     "destination": _TO,
     "agent": _AGENT,
+    **{name: [key.replace(".", "")] for name, key in AGENT_NUMBERS.items()},
     "initial": ["rateinitial|initialrate"],
-    "decay": ["ratedecay"],
-    "noise": ["noisestd"],
-    **{name: [] for name in ("mass", "age", "population")},
+    "population": [],
 }
 STRATEGIES: Names = {
     "round": _ROUND,

@@ -11,14 +11,13 @@ from hedgerow.errors import HedgerowError, located
 from hedgerow.game.network import Demand
 from hedgerow.game.paths.sets import Paths
 from hedgerow.inputs.agents import Agents, Starts
+from hedgerow.inputs.titles import AGENT_NUMBERS
 from hedgerow.inputs.trips import distinct_pairs
 
 if TYPE_CHECKING:
     from hedgerow.scenario import Scenario
     from hedgerow.scenario.demand import DemandKeys
     from hedgerow.scenario.timeline import Timeline
-
-COLUMNS = {"mass": "mass", "rate.initial": "initial", "rate.decay": "decay", "noise.std": "noise"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,8 @@ class Roster:
             raise HedgerowError(f"{table.place(row)}: origin and destination are the same. Change one.")
 
         firsts, pairs = distinct_pairs(origins, destinations)
-        masses = np.where(np.isnan(table.mass), (keys.mass or 1.0) / len(table), table.mass)
+        stated = table.numbers["mass"]
+        masses = np.where(np.isnan(stated), (keys.mass or 1.0) / len(table), stated)
         totals, counts = np.bincount(pairs, masses).astype(float), np.bincount(pairs)
         if not totals.any():
             raise HedgerowError(
@@ -53,13 +53,15 @@ class Roster:
 
     def column(self, name: str) -> Floats:
         """[agent]: one of the table's numbers, or NaN where it is the population's."""
-        return getattr(self.table, name)[self.rows]
+        return self.table.numbers[name][self.rows]
 
     def overrides(self, key: str) -> bool:
         """Whether every row has its own value for this key of the population."""
         if key in ("origin", "destination"):
             return all(getattr(self.table, f"{key}s"))
-        return key in COLUMNS and not np.isnan(self.column(COLUMNS[key])).any()
+        return any(
+            np.isfinite(self.column(name)).all() for name in AGENT_NUMBERS if AGENT_NUMBERS[name] == key
+        )
 
     @property
     def names(self) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from hedgerow.inputs.titles import AGENT_NUMBERS
 from hedgerow.views.words import as_text, count, listed, percent, quoted
 
 MOST_NAMED = 4  # populations, changes or roads that a sentence names
@@ -52,8 +53,6 @@ UNSAID = {
     "value_of_time": 1,
     "vehicle": "auto",
 }
-# Defaults that a table of agents may override for everyone.
-INDIVIDUAL = ("mass", "rate.initial", "rate.decay", "noise.std")
 TRIP_KEYS = ("origin", "destination", "trips", "columns", "sheet", "rows")
 CLAUSES = {
     "cost": "the cost of {roads} became {value}",
@@ -125,7 +124,7 @@ def population_settings(scenario: dict[str, Any]) -> tuple[pd.Series, pd.DataFra
         for key, value in _dotted(own):
             varied = varied_by(scenario, "populations", name, *key.split("."))
             row[key] = VARIED if varied else _setting_text(value)
-            if key in INDIVIDUAL and not isinstance(own["agents"], int):
+            if key in AGENT_NUMBERS.values() and not isinstance(own["agents"], int):
                 row[key] = f"as in the table, or else {row[key]}"
             if varied or value != UNSAID.get(key):
                 said.add(key)
