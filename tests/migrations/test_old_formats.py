@@ -204,6 +204,17 @@ def test_a_run_of_format_3_goes_on_as_it_would_have(stops, tmp_path):
     assert_old_numbers(hr.load(STORED / "format-3-grid-longer"), extended)
 
 
+def test_a_key_that_is_newer_than_the_results_takes_its_default(tmp_path):
+    folder, manifest = copied("format-3-grid", tmp_path), deepcopy(MANIFESTS["format-3-grid"])
+    for keys in manifest["scenario"]["populations"].values():
+        del keys["trial"], keys["rate"]["offset"]
+    (folder / "run.json").write_text(json.dumps(manifest))
+    with pytest.raises(hr.HedgerowError, match=r"cannot resume: populations\.fast\.trial"):
+        hr.run(scenario_of(folder, **{"populations.fast.trial": 2}), folder, resume=True)
+    extended = hr.run(scenario_of(folder, rounds=40), folder, resume=True)
+    assert_old_numbers(hr.load(STORED / "format-3-grid-longer"), extended)
+
+
 def test_the_keys_that_began_a_run_resume_it(tmp_path):
     one, other = (copied("format-1-grid", tmp_path / each) for each in "ab")
     keys = MANIFESTS["format-1-grid"]["scenario"]

@@ -102,7 +102,7 @@ def to_go_on(manifest: Manifest, now: Manifest) -> Manifest:
     hash is compared.
     """
     if manifest["format"] == FORMAT:
-        return manifest
+        return manifest | {"scenario": _with_defaults(Scenario, manifest["scenario"])}
     before = upgraded(manifest)
     before["scenario"]["guard"] = now["scenario"]["guard"]
     network, columns = before["scenario"]["network"], now["scenario"]["network"].get("columns", {})
