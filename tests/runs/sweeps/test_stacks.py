@@ -181,7 +181,15 @@ def test_paths_may_come_in_another_order(alone):
         ({"events": [{"round": 2, "edge": "4>5", "closed": True}]}, "closes"),
         ({"events": [{"round": 2, "edge": "4>5", "toll": 1}], "populations.a.paths": 1}, "restart"),
         ({"populations.a.paths": "discover"}, "discover"),
-        ({"sweep": {"vary": {"rounds": range(1, 9)}}}, "alike"),
+        ({"sweep": {"vary": {"rounds": range(1, 9)}}}, "differ in rounds."),
+        (
+            {
+                "sweep": {
+                    "vary": {"populations.a.agents": [2, 3], "populations.a.rate.decay": [0.1, 0.2, 0.3, 0.4]}
+                }
+            },
+            None,
+        ),
     ],
 )
 def test_a_sweep_says_once_why_its_runs_are_played_alone(settings, reason, alone, caplog):

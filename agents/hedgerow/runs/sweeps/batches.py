@@ -19,7 +19,6 @@ from hedgerow.scenario.opening import Opening
 
 BATCH_SECONDS, BATCH_BYTES = 0.5, 8_000_000  # a batch ends on reaching either
 STACKED_SPEED = 5e8  # work a second that stacks are taken to do, until a batch has been timed
-TOO_FEW = "no two are alike but for the seed, rates, decays, spread and noise"
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,7 @@ class Batches:
         self._alone: Counter[str] = Counter()  # runs that are not stacked, by the reason
         for size, count in zip(sizes, counts.tolist(), strict=True):
             if not size.stacks(count):
-                self._alone[size.why_alone or TOO_FEW] += count
+                self._alone[size.why_alone or f"they differ in {', '.join(kinds.dividing)}"] += count
         setups = np.array(list(map(Size.setups, sizes, counts.tolist())))
         work, output = np.array([(size.work, size.output) for size in sizes], float).T
 

@@ -34,10 +34,11 @@ class Kinds:
         for n, key in reversed(list(enumerate(keys))):
             later = [other for other in keys[n + 1 :] if other not in self._levels]
             level = _level(key, design.section.vary[key].data, later, populations)
-            if level and (level[0] != "decay" or _only_decays_differ(keys, populations)):
+            if level and (level[0] != "decay" or _only_decays_differ(design, populations)):
                 self._levels = {key: level} | self._levels
         points, kinds = np.arange(design.points), np.zeros(design.points, np.int64)
         firsts = points[:1]
+        self.dividing: list[str] = []  # the keys that make one kind differ from another
         decays: list[Any] = sorted({each.rate.decay for each in populations.values()})
         for key in keys:
             places = design.place(key, points)
@@ -48,6 +49,8 @@ class Kinds:
                     traits = np.column_stack([own > 0, own > 1, *(own == other for other in decays)])
                     places = np.unique(traits, axis=0, return_inverse=True)[1].ravel()
                     decays.append(own)
+            if np.ptp(places.astype(int)):
+                self.dividing.append(key)
             _, firsts, kinds = np.unique(kinds * (places.max() + 1) + places, True, True)
         self.firsts = np.sort(firsts)  # [kind]: its first point
         self.of_points = self.firsts.searchsorted(firsts)[kinds]
@@ -96,11 +99,12 @@ def _level(
     return (name, parts[1], np.array(values, float)) if _are_valid(*KEYS[name], values) else None
 
 
-def _only_decays_differ(keys: list[str], populations: Mapping[str, PopulationSection]) -> bool:
+def _only_decays_differ(design: Design, populations: Mapping[str, PopulationSection]) -> bool:
     """Whether a run's schedules follow from its decays: no table or function has a say in them."""
     if any(each.agent_table or each.rate.schedule for each in populations.values()):
         return False
-    varied = [parts[2:] for parts in map(key_parts, keys) if parts[0] == "populations"]
+    keys = [key_parts(key) for key, values in design.section.vary.items() if not are_numbers(values.data)]
+    varied = [parts[2:] for parts in keys if parts[0] == "populations"]
     return not any(each in ((), ("rate",), ("agents",), ("rate", "schedule")) for each in varied)
 
 

@@ -26,7 +26,7 @@ SETUP_WORK = 1_500_000  # about as much as takes the time of setting up a run or
 LOOKING_SETUPS = 10  # the Python of a run whose drivers discover paths is about so many set-ups
 FEWEST_STACKED = 2  # runs, to repay making a stack
 STACK_BYTES = 32_000_000
-TOO_LARGE = "each has too many agents or rows"
+TOO_LARGE = "each has too many agents, or records too many rows (see record.every)"
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,9 @@ def _why_alone(scenario: Scenario, opening: Opening) -> str:
         "some pair has no path": timeline.opening.stranded.any(),
         "an event closes or opens a road": changes
         and any(each.closed is not None for each in scenario.events),
-        "a restart may add paths": changes and chosen and max(timeline.restarts, default=1) > 1,
+        "an event's restart chooses their paths again": changes
+        and chosen
+        and max(timeline.restarts, default=1) > 1,
     }
     return " and ".join(reason for reason, holds in reasons.items() if holds)
 
