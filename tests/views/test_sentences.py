@@ -49,7 +49,8 @@ def check_periods(results, every_round):
             assert said[0] == pytest.approx(100 * (said[1] / said[2] - 1), rel=0.06)
         if back:
             totals = regrets.loc[first:last].mul(np.arange(1, last - first + 2), axis=0)
-            check_recovery(back, totals - totals.shift(fill_value=0))
+            added = totals - totals.shift(fill_value=0)
+            check_recovery(back, added[added.index.isin(results.rounds["round"]).cumprod() > 0])
     return paragraphs
 
 
@@ -58,11 +59,11 @@ def check_recovery(sentence, added):
     for clause in sentence.split("; "):
         words, rounds = re.search(r"(not back|back)\D+(\d+)", clause).groups()
         for name in names(clause):
-            back = added[name] <= level
+            away = np.flatnonzero(added[name] > level).max(initial=-1) + 1
             if words == "not back":
-                assert not back.loc[: int(rounds)].any()
+                assert (away, added.index[-1]) == (len(added), int(rounds))
             else:
-                assert np.flatnonzero(back)[0] == int(rounds)
+                assert away == int(rounds) < len(added)
 
 
 def random_keys(seed):
@@ -247,6 +248,49 @@ def test_one_run_at_each_point_calls_nobody_worse():
     results = hr.sweep(incident(sweep={"vary": {"populations.fast.mass": [0.1, 0.2]}}), jobs=1)
     assert set(tables(describe(results))["differences"]["Clear"]) == {"no"}
     assert "had a higher" not in summary(results)
+
+
+def without_chance(shares):
+    vary = {"populations.fast.mass": shares}
+    return incident(sweep={"vary": vary}).replace({"populations.fast.noise.std": 0})
+
+
+def test_one_run_at_each_point_is_enough_where_nothing_is_random():
+    results = hr.sweep(without_chance([0.1, 0.2]), jobs=1)
+    assert list(tables(describe(results))["differences"]["Clear"]) == ["no", "yes", "yes"] * 2
+    assert "“slow” had a higher average loss than “fast” at 2 of 2 points" in summary(results)
+    assert "chance" not in summary(results)
+    assert "cost_map_2" in (pictures := axes(describe(results)))
+    assert not pictures["who_pays_1"].get_lines()[0].get_ydata().any()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({f"populations.slow.{key}": 0.1} for key in ("noise.std", "rate.spread", "turnover")),
+        {"populations.slow.sample": True},
+        {"populations.slow.start": "random"},
+        {"populations.slow.rule": "exp3"},
+        {"network.variation": 0.1},
+        {"controller": lambda model: None},
+        {"sweep.vary": {"populations.slow.noise.std": [0, 0.1]}},
+    ],
+)
+def test_any_draw_leaves_a_single_run_to_chance(settings):
+    assert "chance" in summary(hr.sweep(without_chance([0.1]).replace(settings), jobs=1))
+
+
+def test_a_population_without_traffic_is_not_the_headline():
+    trips = pd.DataFrame({"origin": ["s"], "destination": ["t"], "mass": [1.0]})
+    populations = {
+        name: {"trips": trips, "share": share, "rate": {"initial": rate, "decay": 0}}
+        for name, share, rate in [("fast", 0.1, 3), ("slow", "rest", 0.3)]
+    }
+    vary = {"populations.fast.share": [0, 0.1, 0.2]}
+    results = hr.sweep(incident(populations=populations, sweep={"vary": vary}), jobs=1)
+    assert set(re.findall(r"widest difference .*? = ([\d.]+)\)", summary(results))) == {"0.1", "0.2"}
+    assert "At 1 point, a population has no traffic" in summary(results)
+    assert [name for name in axes(describe(results)) if "recovery" in name] == ["recovery_1", "recovery_2"]
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_two_keys_give_heat_maps_of_all_points_and_curves_of_a_few(tmp_path):
     pictures = pictures_of(results)
     assert_allclose(pictures["who_pays_1"].images[0].get_array(), extra_losses(results).reshape(3, 4))
     colours = [line.get_color() for line in pictures["potential_gap"].get_lines()]
-    assert len(set(colours)) == len(colours) == 5
+    assert len(set(colours)) == len(colours) == 6
 
 
 def test_replicates_alone_give_one_curve(tmp_path):

@@ -43,8 +43,8 @@ def curve(ax: Axes, rounds: Any, values: Any, **look: Any) -> None:
 
 def least_gap(rounds: pd.Series, gaps: pd.Series) -> float:
     """Where a logarithmic axis should end. A start at equilibrium would squash all that follows."""
-    later = gaps[rounds > 1].min()
-    return later if later > 1e4 * gaps.min() else gaps.min()
+    leaving = rounds[gaps > 1e4 * gaps[rounds == rounds.min()].max()]
+    return gaps[rounds >= leaving.min()].min() if len(leaving) else gaps.min()
 
 
 def round_axis(ax: Axes, rounds: pd.Series, ylabel: str) -> None:

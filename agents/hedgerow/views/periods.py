@@ -12,7 +12,7 @@ import pandas as pd
 from hedgerow.views.setting import same_trips
 
 KEYS = ["run", "start", "population"]
-FIGURES = ["round", "loss", "average_loss", "average_regret"]
+FIGURES = ["round", "mass", "loss", "average_loss", "average_regret"]
 MEASURES = {"average_loss": "average loss", "average_regret": "average regret"}
 ROUNDING = 1e-9  # of a loss. Less than this is no difference
 
@@ -37,14 +37,14 @@ def by_period(rows: pd.DataFrame) -> pd.DataFrame:
     """Of the rows of `with_growth`, each population's last in each period, with two more columns.
 
     `watched` is how many of the period's first rounds were recorded without a break. `away` is how
-    many of those passed before the population was back, and is empty where there is no `level`.
+    many of those passed before the population was back to stay, and is empty where there is no `level`.
     """
     keys = [rows[key] for key in KEYS]
     elapsed = rows["round"] - rows["start"]
     unbroken = elapsed == elapsed.groupby(keys, observed=True).cumcount()
     watched = unbroken.groupby(keys, observed=True).transform("sum")
-    back = elapsed.where(unbroken & (rows["growth"] <= rows["level"]))
-    away = back.groupby(keys, observed=True).transform("min").fillna(watched)
+    above = (elapsed + 1).where(unbroken & (rows["growth"] > rows["level"]), 0)
+    away = above.groupby(keys, observed=True).transform("max")
     rows = rows.assign(watched=watched, away=away.where(rows["level"].notna()))
     rows.loc[rows["average_regret"].abs() < ROUNDING * rows["loss"], "average_regret"] = 0.0
     return rows.drop_duplicates(KEYS, keep="last").dropna(subset="average_regret")

@@ -30,6 +30,7 @@ class Points:
         self.info = results.info
         self.scenario = self.info["scenario"]
         self.replicates = self.info["runs"] // self.info["points"]
+        self.exact = not self.info.get("random", True)  # one run at each point then tells all
         self.index = pd.RangeIndex(self.info["points"], name="point")
         sweep = self.scenario["sweep"]
         self.values = {key: each for key, each in sweep["vary"].items() if key in results.failures}
@@ -177,6 +178,11 @@ class Points:
         return list(self.paid["population"].unique())
 
     @cached_property
+    def lacking(self) -> pd.Index:
+        """The points at which some population has no traffic, in some period."""
+        return pd.Index(self.paid["point"][self.paid["mass"] == 0]).unique()
+
+    @cached_property
     def measure(self) -> str:
         return periods.measure(self.info, self.paid)
 
@@ -198,7 +204,7 @@ class Points:
 
         `mean` and `half` are the `estimate` of their difference within a run, and `base` is the
         lower's mean. It is `clear` if Student's paired test finds it, allowing for the choice among
-        populations (Bonferroni) and for the number of rows (Benjamini and Hochberg).
+        populations (Bonferroni) and for the number of rows (Benjamini and Hochberg), or if nothing is random.
         """
         rows = ["period", "point"]
         runs = self.side_by_side(column).dropna(thresh=2)
@@ -214,7 +220,8 @@ class Points:
         chances = 2 * pairs * special.stdtr(table["count"] - 1, -table["mean"] / table["sem"])
         found = chances[chances <= CHANCE * chances.rank(method="max") / len(chances)]
         names = {"higher": means.idxmax(axis=1), "lower": means.idxmin(axis=1)}
-        return table.assign(**names, base=means.min(axis=1), clear=chances <= found.max())
+        clear = table["mean"] > 0 if self.exact else chances <= found.max()
+        return table.assign(**names, base=means.min(axis=1), clear=clear)
 
     def _by_point(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.set_index(pd.Index(rows["run"] // self.replicates, name="point"))

@@ -18,6 +18,7 @@ from hedgerow.views.words import count, listed, shortened, spaced
 
 FLOOR = 1e-16  # where a logarithmic scale puts gaps that rounding has made 0 or less
 LOGARITHMIC = ("potential_gap", "relative_gap", "average_potential_gap", "potential_bound", "movement")
+DIFFERENCE = "difference"  # a metric whose colours have 0 in the middle, whatever its signs
 
 
 def bands(
@@ -168,7 +169,7 @@ def scale_for(cells: np.ndarray, value: str) -> Normalize:
     if value in LOGARITHMIC:
         return LogNorm(cells.min(), cells.max())
     largest = np.abs(cells).max()
-    if cells.min() < 0 < cells.max():
+    if cells.min() < 0 < cells.max() or value == DIFFERENCE:
         return Normalize(-largest, largest)
     return Normalize(cells.min(), cells.max())
 

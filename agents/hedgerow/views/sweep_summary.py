@@ -40,7 +40,7 @@ def findings(points: Points) -> Iterator[str]:
             yield f"The tables do not say what drivers paid in period {period}."
             continue
         sentences = [f"In {points.span(period)}, {_who_paid(points, paid, period)}"]
-        if period in away.index and points.replicates > 1:
+        if period in away.index and (points.replicates > 1 or points.exact):
             later = _who_did_worse(away.loc[period], "came back later", "recovery")
             sentences.append(f"{later[0].upper()}{later[1:]}.")
         costs = _extremes(points, points.costs.loc[period])
@@ -57,6 +57,9 @@ def cautions(points: Points) -> list[str]:
     for column, words in troubles.items():
         if column in points.runs and (hit := (points.runs[column] > 0).sum()):
             found.append(f"In {hit:,} of {count(len(points.runs), 'run')}, {words}.")
+    if len(points.lacking):
+        where = count(len(points.lacking), "point")
+        found.append(f"At {where}, a population has no traffic. Its figures are those of a lone driver.")
     if points.info["loss_scale_moves"]:
         found.append(
             "The game changes between points, and the loss scale with it, so equal rates are not"
@@ -104,7 +107,7 @@ def _who_paid(points: Points, compared: pd.DataFrame, period: int) -> str:
         own = points.paid[points.paid["period"] == period].groupby("point")[points.measure]
         return f"the {title} was {_extremes(points, estimate(own))}."
     rows = compared.loc[period]
-    if points.replicates > 1:
+    if points.replicates > 1 or points.exact:
         words = _who_did_worse(rows, f"had a higher {title}", title)
         rows = rows[rows["clear"]]
     else:
@@ -112,6 +115,8 @@ def _who_paid(points: Points, compared: pd.DataFrame, period: int) -> str:
         rows = rows[rows["mean"] > 0]
     if rows.empty:
         return f"{words}."
+    if not rows.index.isin(points.lacking).all():
+        rows = rows.drop(points.lacking, errors="ignore")
     point = rows["mean"].idxmax()
     widest = rows.loc[point]
     size = with_interval(rows.loc[[point]])[point]
@@ -123,7 +128,7 @@ def _who_paid(points: Points, compared: pd.DataFrame, period: int) -> str:
 
 
 def _who_did_worse(compared: pd.DataFrame, how: str, measure: str) -> str:
-    """At how many points the replicates show each population to be the worst, and the rest."""
+    """At how many points the runs show each population to be the worst, and the rest."""
     pairs = compared[compared["clear"]].groupby(["higher", "lower"]).size()
     points = count(len(compared), "point")
     clauses = [

@@ -54,6 +54,7 @@ class Plan:
         self._rules: set[Any] = set()
         self._periods: list[list[int]] = []  # [kind]: the first round of each
         self._guaranteed: list[bool] = []  # [kind]
+        self._random = False  # whether the seed matters at some point
         self._named_code: dict[str, Code] = {}
         self._idle = list(self.design.section.vary)  # the keys that tables of agents always override
         self.optional: set[tuple[str, str]] = set()  # the tables and OPTIONAL columns of some point
@@ -89,6 +90,7 @@ class Plan:
             "periods": periods,
             "restarts": [starts[-1] for starts in periods],
             "guaranteed": np.array(self._guaranteed)[self.kinds.of_points].tolist(),
+            "random": self._random,
             "loss_scale_moves": moves and max(scales) > min(scales) * (1 + 1e-9),
         }
 
@@ -124,6 +126,7 @@ class Plan:
         self._named_code |= {code.name: code for code in scenario.code if code.file}
         scenario.with_own_code()  # which refuses code that cannot be copied
         self.optional |= {key for key, holds in OPTIONAL.items() if holds(populations)}
+        self._random |= _is_random(populations)
         self._guaranteed.append(not restarts and _has_exponent(populations, start))
 
     def _check_room(self, out: Path | None) -> None:
@@ -160,6 +163,20 @@ def _is_overridden(key: str, populations: Populations) -> bool:
         return False
     names, rosters = populations.names if found[1] == "*" else [found[1]], populations.rosters
     return all(name in rosters and rosters[name].overrides(found[2]) for name in names)
+
+
+def _is_random(populations: Populations) -> bool:
+    """Whether another seed may give other play, as it may with any code of the user's."""
+    scenario = populations.scenario
+    drawing = (
+        each.rate.spread
+        or each.sample
+        or each.turnover
+        or each.start == "random"
+        or each.rule.compiled.bandit
+        for each in populations.sections
+    )
+    return bool(any(drawing) or populations.noises().any() or scenario.network.variation or scenario.code)
 
 
 def _has_exponent(populations: Populations, start: State) -> bool:

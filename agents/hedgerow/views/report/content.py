@@ -23,7 +23,7 @@ GAP = (
 )
 REGRET = "what a driver paid a round beyond the one route that would have been best throughout"
 BACK = (
-    "A population is back in the first round that adds at most a tenth as much to its regret as the"
+    "A population is back in the round from which none adds more to its regret than a tenth of what the"
     " period's first round added to any population's. That shows only while every round is recorded."
 )
 COMPARING = (

@@ -17,15 +17,21 @@ from hedgerow.views.report import content
 from hedgerow.views.report.content import Content, Evidence, Listing, Section
 from hedgerow.views.report.figures import Picture, growth_axes, new_axes
 from hedgerow.views.setting import key_words
-from hedgerow.views.sweep_plots import LOGARITHMIC, draw_cells, key_names, positive, scale_for
+from hedgerow.views.sweep_plots import DIFFERENCE, LOGARITHMIC, draw_cells, key_names, positive, scale_for
 from hedgerow.views.words import as_text, count, listed, quoted, shortened, spaced
 
-MOST_CURVES = 5  # points whose rounds are drawn
+MOST_CURVES = 6  # points whose rounds are drawn
 MOST_OWN = 4  # populations that get curves of their own
 MOST_ROWS = 36  # of a heat map that get a label
 PAIRED = (
     "Populations are compared within each run. A difference is clear if Student's paired test"
     " finds it at 5%, allowing for the number of populations, points and periods."
+)
+EXACT = "Populations are compared within each run. Nothing here is random, so any difference is clear."
+THEORY = "The potential V is least, V*, at an equilibrium."
+WEIGHTED = (
+    " The average traffic weights each round by its rates, as the theory does, so a point with another decay"
+    " has other weights. Set record.average_decay to weight them all alike."
 )
 
 
@@ -61,7 +67,7 @@ def describe_sweep(results: Any) -> Content:
     sections += [
         Section("Did traffic settle, and at what cost?", content.GAP, traffic),
         Section("Who paid more?", content.COMPARING, list(_payers(points, curves))),
-        Section("The theory", "The potential V is least, V*, at an equilibrium.", theory),
+        Section("The theory", THEORY if "average_decay" in scenario["record"] else THEORY + WEIGHTED, theory),
     ]
     lead += sweep_summary.findings(points)
     if points.paid["level"].notna().any():
@@ -122,13 +128,14 @@ class Curves:
             yield Picture(metric + own, title, about, ax)
 
     def recoveries(self) -> Evidence:
-        """At the first and the last point, what each round added to the mean regrets."""
+        """At the first and the last point where all travel, what each round added to the mean regrets."""
         index = ["point", "round", "population"]
         rows = self.rows[self.rows["metric"].isin(["loss", "average_regret"])]
         means = rows.pivot(index=index, columns="metric", values="mean").reset_index()
         means = means.astype({"population": pd.CategoricalDtype(self.points.populations)})
         growth = self.points.with_growth(means.assign(run=means["point"]))
-        for point in sorted({growth["point"].min(), growth["point"].max()}):
+        drawn = sorted({*growth["point"]} - {*self.points.lacking} or {*growth["point"]})
+        for point in dict.fromkeys(drawn[:1] + drawn[-1:]):
             own = growth[growth["point"] == point]
             if own["level"].notna().any():
                 about = "What each round added to a population's total regret, as a mean over runs."
@@ -151,7 +158,10 @@ def _traffic(points: Points, curves: Curves) -> Evidence:
         ax, about = _at_points(points, {None: gaps}, "Relative gap", "relative_gap")
         yield Picture("gap_map", "How far from settled", f"In the last round. {about}", ax)
         for period in periods.told(points.costs.index.get_level_values("period")):
-            ax, about = _at_points(points, {None: points.costs.loc[period]}, cost)
+            costs = points.costs.loc[period]
+            if len(costs) > 1 and np.ptp(costs["mean"]) <= periods.ROUNDING * costs["mean"].max():
+                continue  # a picture would magnify rounding errors
+            ax, about = _at_points(points, {None: costs}, cost)
             yield Picture(f"cost_map_{period}", f"What all traffic paid in {points.span(period)}", about, ax)
     yield from curves.draw("relative_gap", "Relative gap over time")
     if points.restarting or curves.events:
@@ -174,13 +184,15 @@ def _payers(points: Points, curves: Curves) -> Evidence:
     runs = points.side_by_side(points.measure)
     label = title
     if others:
+        negligible = periods.ROUNDING * points.side_by_side("loss")[first].abs()
         runs = runs[others].sub(runs[first], axis=0)
+        runs = runs.mask(runs.abs().le(negligible, axis=0), 0.0)
         label = f"Difference in {title.lower()}"
         whose = quoted(others[0]) if len(others) == 1 else "each population"
         title += f" of {whose} less that of {quoted(first)}, in the same run"
     for period in periods.told(points.paid["period"]):
         series = {name: estimate(own.groupby("point")) for name, own in runs.loc[period].items()}
-        ax, about = _at_points(points, series, label)
+        ax, about = _at_points(points, series, label, DIFFERENCE if others else "")
         heading = f"Who paid more in {points.span(period)}"
         yield Picture(f"who_pays_{period}", heading, f"{title}. {about}", ax)
     yield from curves.recoveries()
@@ -201,7 +213,7 @@ def _differences(points: Points) -> Listing:
     if len(away):
         table["Came back later"] = away["higher"].where(away["clear"], "not clear")
     title = f"Differences in {periods.MEASURES[points.measure]}"
-    return _listing(points, "differences", title, PAIRED, table)
+    return _listing(points, "differences", title, EXACT if points.exact else PAIRED, table)
 
 
 def _paid(points: Points) -> Listing:
@@ -260,9 +272,10 @@ def _at_points(
     """
     series = {name: estimates.reindex(points.index) for name, estimates in series.items()}
     if len(points.axes) > 1 or len(series) >= len(style.PALETTE):
-        cells = {name: positive(estimates["mean"], metric) for name, estimates in series.items()}
         about = "Means over runs." if points.replicates > 1 else _means(points)
-        return _heat_map(points, pd.DataFrame(cells), label, metric), about
+        if metric == DIFFERENCE and points.replicates > 1:
+            about += " A question mark is where the 95% interval includes 0."
+        return _heat_map(points, series, label, metric), about
     ax = new_axes()
     places, numeric = _key_axis(points, ax)
     colours = style.colours(points.populations)
@@ -309,8 +322,11 @@ def _axis_labels(points: Points, axis: tuple[str, ...]) -> tuple[list[str], list
     return keys, list(labels)
 
 
-def _heat_map(points: Points, means: pd.DataFrame, label: str, metric: str) -> Axes:
+def _heat_map(points: Points, series: dict[Any, pd.DataFrame], label: str, metric: str) -> Axes:
     """The axis with the most values runs across. Each combination of the others has a row."""
+    means, halves = (
+        pd.DataFrame({name: each[key] for name, each in series.items()}) for key in ("mean", "half")
+    )
     axes = [_axis_labels(points, axis) for axis in points.axes]
     if len(means.columns) > 1:
         axes.append((["population"], list(means)))
@@ -321,10 +337,14 @@ def _heat_map(points: Points, means: pd.DataFrame, label: str, metric: str) -> A
     def grid(values: Any) -> np.ndarray:
         return np.reshape(values, sizes).transpose(order).reshape(-1, len(across))
 
-    cells = grid(means.to_numpy(float))
+    cells = positive(grid(means.to_numpy(float)), metric)
     failed = grid(np.repeat(points.failed.to_numpy() > 0, len(means.columns)))
     ax = new_axes(max(3.2, 1.4 + 0.16 * min(len(cells), MOST_ROWS)))
     draw_cells(ax, cells, failed, scale_for(cells, metric), label)
+    if metric == DIFFERENCE:
+        ax.plot(
+            *grid(means.abs() < halves).nonzero()[::-1], marker="$?$", color=style.INK, linestyle="", ms=6
+        )
     style.ticks(ax.xaxis, list(style.labels(across, 16).values()), key_names(keys))
     short = [shortened(labels, 14).values() for _, labels in upward]
     rows = [style.text(", ".join(row)) for row in itertools.product(*short)]
