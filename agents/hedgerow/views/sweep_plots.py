@@ -91,7 +91,7 @@ def heat_map(
 def draw_cells(ax: Axes, means: Floats, failed: Bools, norm: Normalize, label: str) -> None:
     """A grid of colours from the bottom left, hatched where runs failed."""
     diverging = norm.vmin is not None and norm.vmax is not None and norm.vmin < 0 < norm.vmax
-    colours = "RdBu_r" if diverging else style.COLOUR_MAP
+    colours = "coolwarm" if diverging else style.COLOUR_MAP
     image = ax.imshow(means, colours, norm, aspect="auto", origin="lower", interpolation="nearest")
     bar = ax.figure.colorbar(image, ax=ax, label=label)
     bar.ax.tick_params(which="both", labelsize="small")
