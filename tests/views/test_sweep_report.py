@@ -49,6 +49,19 @@ def test_two_keys_give_heat_maps_of_all_points_and_curves_of_a_few(tmp_path):
     assert len(set(colours)) == len(colours) == 6
 
 
+@pytest.mark.parametrize(
+    ("keys", "advised"),
+    [
+        (["populations.*.rate.decay"], True),
+        (["populations.*.rate.decay", "record.average_decay"], False),
+        (["populations.*.noise.std"], False),
+    ],
+)
+def test_equal_weights_are_advised_where_decays_set_them_apart(tmp_path, keys, advised):
+    sections = describe(swept(tmp_path, dict.fromkeys(keys, (0, 0.5)))).sections
+    assert any("record.average_decay" in each.text for each in sections) == advised
+
+
 def test_replicates_alone_give_one_curve(tmp_path):
     results = swept(tmp_path, {})
     (line,) = pictures_of(results)["potential_gap"].get_lines()

@@ -187,7 +187,10 @@ class Engine:
         return losses, least
 
     def grown(self, cells: Cells) -> "Engine":
-        """Another engine, in which some pairs have one more path. `try_best` must come before it plays."""
+        """Another engine, in which some pairs have one more path. `try_best` must come before it plays.
+
+        The two share their clock and sums, so this one may only be read, and only until the other plays.
+        """
         engine = object.__new__(Engine)
         vars(engine).update(vars(self))
         engine.cells = cells

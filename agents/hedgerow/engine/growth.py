@@ -87,7 +87,9 @@ def _open_paths(packed: Packed, sources: Ints) -> None:
         block = block_at(packed, number)
         plane = packed.methods[block.method].log_weights
         for lane in range(WIDTH):
-            for level in range(block.depth * _has_gained(sources, block, lane)):
+            if not _has_gained(sources, block, lane):
+                continue
+            for level in range(block.depth):
                 packed.starting[block.tile + level, lane] = 1.0
                 if plane >= 0:
                     packed.memory[plane, block.row + (level + 1) * block.paths - 1, lane] = -np.inf

@@ -26,7 +26,9 @@ def appraise(packed: Packed, edge_losses: Floats, looking: Bools, losses: Floats
         block = block_at(packed, number)
         for lane in range(WIDTH):
             pair = np.uint64(packed.pairs[number, lane])
-            for row in range(block.path_row, block.path_row + block.paths * looking[pair]):
+            if not looking[pair]:
+                continue
+            for row in range(block.path_row, block.path_row + block.paths):
                 loss = totals[np.uint64(packed.tree.leaves[row, lane])]
                 losses[np.uint64(packed.path_numbers[row, lane])] = loss
                 least[pair] = min(least[pair], loss)
@@ -141,6 +143,7 @@ def _kept_logs(packed: Packed, block: Block, level: int) -> Rows:
 def _restore_logs(packed: Packed, block: Block) -> None:
     logs = _kept_logs(packed, block, 0)
     for plane in range(len(packed.memory)):
-        memory = rows(packed.memory, plane * len(packed.strategy) + block.row, 0)
-        for row in range(block.depth * block.paths * packed.holds_logs[block.method, plane]):
-            memory[row] = where(logs[row] == logs[row], logs[row], memory[row])
+        if packed.holds_logs[block.method, plane]:
+            memory = rows(packed.memory, plane * len(packed.strategy) + block.row, 0)
+            for row in range(block.depth * block.paths):
+                memory[row] = where(logs[row] == logs[row], logs[row], memory[row])

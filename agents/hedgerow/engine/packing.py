@@ -178,7 +178,8 @@ def _rule_tables(populations: Populations, sizes: Dimensions) -> dict[str, Any]:
 def _layout(populations: Populations, seats: Seating, sizes: Dimensions) -> dict[str, Any]:
     """The fields that follow from the seating alone."""
     paths, depths = seats.blocks["paths"], seats.blocks["depth"]
-    scratch_rows = (paths * (depths + 2)).max() + 3  # true losses, observed ones, and a walk along paths
+    # A round keeps true losses, observed ones and a walk along paths there, and a move its offers and logs.
+    scratch_rows = (paths * (depths + 2)).max() + 3
     spare_rows = (depths * (paths * (1 + sizes.memories) + sizes.scalars)).max()
     tree = _tree(populations, seats, sizes)
     return {

@@ -137,7 +137,7 @@ class Packed(Arrays, Record):
     untolled_table: CostTable  # of the losses without fixed tolls
     tree: PrefixTree  # whose edges are those of CLASS_EDGE
     prefix_losses: Floats  # [node]
-    delayed_losses: Floats  # [node]
+    delayed_losses: Floats  # [node]. Between rounds, it is scratch
     prefix_loads: Floats  # [node]
 
     # Days that vary

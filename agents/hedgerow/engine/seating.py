@@ -137,7 +137,8 @@ class Seating:
         self.numbers: Ints = seated[chosen]  # [block, lane]: its column
         self.spare: Bools = ranks > lasts  # [block, lane]: whether it is a copy of the one before
         self.pairs: Ints = columns.pairs[self.numbers]
-        self.blocks = blocks_of(methods[leading], sizes := sizes[leading], depths := depths[leading])
+        methods, sizes, depths = methods[leading], sizes[leading], depths[leading]  # [block]
+        self.blocks = blocks_of(methods, sizes, depths)
         self.shard_starts = _runs(shards[leading])
         paths = cells.open_starts[self.pairs].repeat(sizes, 0) + ranges(0, sizes)[:, None]
         self.paths = cells.is_open.nonzero()[0][paths].astype(np.uint32)  # [path row, lane]

@@ -67,7 +67,7 @@ def describe_sweep(results: Any) -> Content:
     sections += [
         Section("Did traffic settle, and at what cost?", content.GAP, traffic),
         Section("Who paid more?", content.COMPARING, list(_payers(points, curves))),
-        Section("The theory", THEORY if "average_decay" in scenario["record"] else THEORY + WEIGHTED, theory),
+        Section("The theory", THEORY + WEIGHTED if _weights_differ(scenario) else THEORY, theory),
     ]
     lead += sweep_summary.findings(points)
     if points.paid["level"].notna().any():
@@ -149,6 +149,14 @@ def _means(points: Points) -> str:
     if points.replicates == 1:
         return "One run at each point."
     return "Means over runs, with 95% intervals."
+
+
+def _weights_differ(scenario: dict[str, Any]) -> bool:
+    """Whether the points' own decays give the weights of their average traffic."""
+    if "average_decay" in scenario["record"] or setting.varied_by(scenario, "record", "average_decay"):
+        return False
+    names = scenario["populations"]
+    return any(setting.varied_by(scenario, "populations", name, "rate", "decay") for name in names)
 
 
 def _traffic(points: Points, curves: Curves) -> Evidence:
