@@ -66,7 +66,7 @@ def test_stored_tables_open_and_can_be_saved_again(tmp_path, folder):
     assert hr.load(tmp_path).names == stored.names
     for table in stored.names:
         assert getattr(hr.load(tmp_path), table).equals(getattr(stored, table))
-        if folder.suffix == ".csv" and stored.info["earlier"]["format"] == 2:
+        if folder.suffix == ".csv" and stored.info.get("earlier", stored.info)["format"] > 1:
             file = f"{table}.csv"
             assert (tmp_path / file).read_bytes() == (stored.folder / file).read_bytes()
 

@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -102,7 +103,9 @@ def to_go_on(manifest: Manifest, now: Manifest) -> Manifest:
     hash is compared.
     """
     if manifest["format"] == FORMAT:
-        return manifest | {"scenario": _with_defaults(Scenario, manifest["scenario"])}
+        before = copy(manifest)  # which still blames the file for a key that it lacks
+        before["scenario"] = _with_defaults(Scenario, manifest["scenario"])
+        return before
     before = upgraded(manifest)
     before["scenario"]["guard"] = now["scenario"]["guard"]
     network, columns = before["scenario"]["network"], now["scenario"]["network"].get("columns", {})
